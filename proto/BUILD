@@ -1,0 +1,33 @@
+load(":proto.bzl", "cc_proto")
+
+# Messages stay at the edges: the IR, the passes and the kernels never see them.
+package(default_visibility = [
+    "//graph:__subpackages__",
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_proto(
+    name = "graph",
+    srcs = ["graph.proto"],
+)
+
+cc_proto(
+    name = "config",
+    srcs = [
+        "config.proto",
+        "error_codes.proto",
+    ],
+    deps = [":graph"],
+)
+
+cc_proto(
+    name = "master",
+    srcs = ["master.proto"],
+    grpc = True,
+    deps = [
+        ":config",
+        ":graph",
+    ],
+)
