@@ -14,6 +14,7 @@ dependencies:
   - onednn=3.13.4=threadpool*
   - llvmdev=21.1.8
   - clang-tools=21.1.8
+  - clang-21=21.1.8  # The built-in headers that clang-tidy needs.
   - buildifier=8.5.1
   - mold=2.40.4
   - grpcurl=1.9.3
