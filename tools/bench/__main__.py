@@ -1,0 +1,83 @@
+"""Times graphopt beside its peers, each in its own process on all cores, and checks its results.
+
+  execute    steady step, time to the first result and peak memory
+  optimize   optimizer time and nodes left, beside Grappler
+
+By default both modes run on every workload. Tables go to standard output, as Markdown.
+"""
+
+import argparse
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tools.bench import execute, optimize
+from tools.bench.case import Case
+from tools.bench.measure import EngineError, run
+from tools.bench.report import Settings
+
+MODES = {"execute": execute.compare, "optimize": optimize.compare}
+WORKLOADS = ["mlp_batch1", "ranker", "pointwise", "bert_mini", "mobilenet_v2", "resnet50"]
+
+
+def load_workload(name: str) -> Case:
+    """Generates the workload on first use, and again when its definition or TensorFlow changes."""
+    sources = (Path(__file__).with_name(file) for file in ("workloads.py", "stock.py", "peers.yml"))
+    version = hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
+    folder = Path(os.environ["GRAPHOPT_CACHE"]) / f"workloads-{version}" / name
+    if not folder.exists():
+        print(f"Generating {folder} (once)", file=sys.stderr)
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch) / name
+            run([sys.executable, "-m", "tools.bench.workloads", name, str(draft)])
+            draft.rename(folder)
+    return Case.load(folder)
+
+
+def describe_machine() -> str:
+    model = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
+    return f"Processor: {model}, {len(os.sched_getaffinity(0))} logical cores"
+
+
+def parse_arguments() -> tuple[list[str], list[str], Settings]:
+    """Returns the modes, the workloads and the settings."""
+    parser = argparse.ArgumentParser(
+        "./dev bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("words", nargs="*", metavar="MODE|WORKLOAD", help=f"workloads: {', '.join(WORKLOADS)}")
+    add("--peers", default="tf,tf+onednn,tf+xla", help="default %(default)s; also openvino")
+    add("--peers-only", action="store_true", help="neither build nor time graphopt")
+    add("--seconds", type=float, default=3.0, help="how long to time each step; default 3")
+    add("--flag", action="append", default=[], help="for `graphopt bench`, as in --flag=--jit=off")
+    args = parser.parse_intermixed_args()
+    peers = args.peers.split(",")
+    for given, known in ((args.words, [*MODES, *WORKLOADS]), (peers, list(execute.PEERS))):
+        if unknown := [word for word in given if word not in known]:
+            parser.error(f"unknown name '{unknown[0]}'; choose from {', '.join(known)}")
+    modes = [mode for mode in MODES if mode in args.words] or list(MODES)
+    names = [name for name in WORKLOADS if name in args.words] or WORKLOADS
+    return modes, names, Settings(peers, not args.peers_only, args.seconds, args.flag)
+
+
+def main() -> int:
+    modes, names, settings = parse_arguments()
+    if settings.with_graphopt and subprocess.call(["./dev", "build"], stdout=sys.stderr) != 0:
+        return 1
+    try:
+        cases = [load_workload(name) for name in names]
+    except EngineError as error:
+        print(f"error: cannot generate the workload: {error}", file=sys.stderr)
+        return 1
+    print(describe_machine(), flush=True)
+    verdicts = [MODES[mode](cases, settings) for mode in modes]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,91 @@
+"""Times a steady step, the first result and peak memory, for graphopt and each peer."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tools.bench.case import Case
+from tools.bench.measure import EngineError, Figures, measure, measure_worker
+from tools.bench.report import GRAPHOPT, Settings, attempt, cell, print_table
+
+XLA_FLAGS = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_enable_lazy_compilation=false"
+PEERS: dict[str, dict[str, str]] = {
+    "tf": {},
+    "tf+onednn": {"TF_ENABLE_ONEDNN_OPTS": "1"},
+    "tf+xla": {"TF_XLA_FLAGS": XLA_FLAGS},
+    "openvino": {},
+}
+
+# Title, key of the figure, format and scale.
+TABLES = [
+    ("Steady step, median (ms)", "median_us", ".3f", 1e-3),
+    ("From opening the model to the first result (ms)", "first_result_us", ".0f", 1e-3),
+    ("Peak memory of the process (MiB)", "peak_mib", ".0f", 1.0),
+]
+
+# One workload's figures by engine; None where the engine failed.
+Results = dict[str, Figures | None]
+
+
+def time_peer(peer: str, case: Case, settings: Settings) -> Figures:
+    job = "openvino" if peer == "openvino" else "tensorflow"
+    return measure_worker(job, case.folder, settings.seconds, env=PEERS[peer])
+
+
+def time_graphopt(case: Case, settings: Settings) -> Figures:
+    """Starts with an empty cache. A time counts only if the last timed step was right."""
+    with tempfile.TemporaryDirectory() as scratch:
+        outputs = {name: Path(scratch) / file for name, file in case.fetches.items()}
+        command = [GRAPHOPT, "bench", str(case.model), "--json", f"--seconds={settings.seconds}"]
+        command += [f"--feed={name}={case.folder / file}" for name, file in case.feeds.items()]
+        command += [f"--fetch={name}={file}" for name, file in outputs.items()]
+        figures = measure(command + settings.flags, {"XDG_CACHE_HOME": scratch})
+        try:
+            case.check(np.load(file) for file in outputs.values())
+        except (OSError, ValueError) as error:
+            raise EngineError(error) from error
+    return figures
+
+
+def time_engines(case: Case, settings: Settings) -> Results:
+    results = {
+        p: attempt(f"{case.name}: {p}", time_peer, p, case, settings) for p in settings.peers
+    }
+    if settings.with_graphopt:
+        results["graphopt"] = attempt(f"{case.name}: graphopt", time_graphopt, case, settings)
+    return results
+
+
+def lead(results: Results, key: str) -> float | None:
+    """The best peer's figure as a multiple of graphopt's: above 1, graphopt is ahead."""
+    ours = results.get("graphopt")
+    peers = [figures[key] for name, figures in results.items() if figures and name != "graphopt"]
+    return min(peers) / ours[key] if ours and peers else None
+
+
+def print_tables(workloads: dict[str, Results]) -> None:
+    engines = list(next(iter(workloads.values())))
+    for title, key, spec, scale in TABLES:
+        header = ["Workload", *engines]
+        rows = [
+            [name, *(cell(results[engine], key, spec, scale) for engine in engines)]
+            for name, results in workloads.items()
+        ]
+        if "graphopt" in engines:
+            leads = [lead(results, key) for results in workloads.values()]
+            header.append("Best peer / graphopt")
+            for row, ratio in zip(rows, leads, strict=True):
+                row.append(f"{ratio:.2f}" if ratio else "")
+            if len(leads) > 1 and all(leads):
+                mean = statistics.geometric_mean(filter(None, leads))
+                rows.append(["Geometric mean", *[""] * len(engines), f"{mean:.2f}"])
+        print_table(title, header, rows)
+
+
+def compare(cases: list[Case], settings: Settings) -> bool:
+    """Prints the tables. Returns whether every engine gave a figure."""
+    workloads = {case.name: time_engines(case, settings) for case in cases}
+    print_tables(workloads)
+    return all(all(results.values()) for results in workloads.values())
