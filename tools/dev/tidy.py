@@ -41,14 +41,15 @@ def translation_units(files: list[Path]) -> list[Path]:
 def tidy_command(file: Path, commands: compile_commands.Commands) -> list[str]:
     # A header, or a source that is in no target yet, gets the flags that all files share.
     _compiler, *flags = commands.get(file) or min(commands.values(), key=len)
-    sysroot = Path(os.environ["GRAPHOPT_TOOLCHAIN"]) / "x86_64-conda-linux-gnu/sysroot"
-    # Compiler warnings are GCC's job, hence -w.
-    return ["clang-tidy", "--quiet", str(file), "--", "-xc++", *flags, f"--sysroot={sysroot}", "-w"]
+    prefix = os.environ["GRAPHOPT_TOOLCHAIN"]
+    flags += [f"--gcc-toolchain={prefix}", f"--sysroot={prefix}/x86_64-conda-linux-gnu/sysroot"]
+    flags += ["-xc++", "-w"]  # Compiler warnings are GCC's job.
+    return [os.environ["GRAPHOPT_CLANG_TIDY"], "--quiet", str(file), "--", *flags]
 
 
 def pass_marker(file: Path, command: list[str]) -> Path:
     """Names all that the verdict depends on. Paths in the checkout are relative, so clones share
-    markers, and the toolchain's folder in the flags stands for its version and headers."""
+    markers, and the environments' folders stand for the versions of tools and libraries."""
     digest = hashlib.sha256(repr(command).encode())
     for path in sorted(with_includes(file) | {Path(".clang-tidy")}):
         digest.update(bytes(path) + hashlib.sha256(path.read_bytes()).digest())
