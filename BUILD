@@ -1,1 +1,33 @@
 exports_files(["LICENSE"])
+
+# Each folder may use only those before it: proto, graph, kernels, optimizer, executor, server,
+# tools, tests.
+package_group(
+    name = "from_kernels",
+    includes = [":from_optimizer"],
+    packages = [
+        "//kernels/...",
+    ],
+)
+
+package_group(
+    name = "from_optimizer",
+    includes = [":from_executor"],
+    packages = ["//optimizer/..."],
+)
+
+package_group(
+    name = "from_executor",
+    includes = [":from_server"],
+    packages = ["//executor/..."],
+)
+
+package_group(
+    name = "from_server",
+    packages = [
+        "//examples/...",
+        "//server/...",
+        "//tests/...",
+        "//tools/...",
+    ],
+)

@@ -1,0 +1,79 @@
+#ifndef EXECUTOR_SESSION_H_
+#define EXECUTOR_SESSION_H_
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "executor/trace.h"
+#include "graph/graph.h"
+#include "graph/graph_spec.h"
+#include "optimizer/optimizer.h"
+
+namespace graphopt {
+
+enum class Jit : uint8_t {
+  kOff,     // No auto-clustering. Ops marked `_XlaCompile` are still compiled.
+  kAuto,    // Clusters compile in the background while their plain plan answers.
+  kAlways,  // Every op that can be compiled is, before it first runs.
+};
+
+struct SessionOptions {
+  std::set<std::string> disabled;  // Passes and rules, as in OptimizerOptions.
+  bool fast_math = false;
+  bool soft_placement = true;
+  bool verify = false;  // As in OptimizerOptions.
+  Jit jit = Jit::kAuto;
+
+  // Runs the graph as it is written, calls inlined: the reference for tests and speed-ups.
+  static SessionOptions Unoptimized();
+};
+
+struct RunOptions {
+  // If set, receives a record of each step. A traced run waits for compilation.
+  Trace* trace = nullptr;
+  bool wait_for_compilation = false;
+  // Asked between steps. An error, such as CANCELLED, ends the run with it.
+  std::function<absl::Status()> interruption;
+};
+
+// A graph that is optimized and planned for one set of endpoints. Thread-safe. It may outlive its
+// session.
+class Callable {
+ public:
+  virtual ~Callable() = default;
+
+  // `feeds` are in the order of the endpoints' feeds, and the results in that of their fetches.
+  // A feed of the wrong dtype or shape is an INVALID_ARGUMENT that names it.
+  virtual absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> feeds,
+                                                  const RunOptions& options) const = 0;
+
+  // The optimized graph as TensorFlow shows it: `_Recv` for feeds, `_Send` for fetches, and
+  // `_XlaCompile` and `_XlaRun` in place of each cluster.
+  virtual GraphSpec PartitionGraph() const = 0;
+  virtual const OptimizerReport& report() const = 0;
+};
+
+// A graph, and the callables made from it. Thread-safe.
+class Session {
+ public:
+  Session(Graph graph, SessionOptions options);
+  ~Session();
+
+  // Adds nodes and functions, all or none. Functions that the graph has already are skipped.
+  absl::Status Extend(GraphSpec more);
+
+  // Optimizes and plans, unless a callable for these endpoints is in the session's bounded cache.
+  // A tensor may be fetched twice, or both fed and fetched.
+  absl::StatusOr<std::shared_ptr<const Callable>> Prepare(const Endpoints& endpoints);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_SESSION_H_

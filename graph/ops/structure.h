@@ -1,0 +1,16 @@
+#ifndef GRAPH_OPS_STRUCTURE_H_
+#define GRAPH_OPS_STRUCTURE_H_
+
+#include <string_view>
+
+namespace graphopt {
+
+// On `_Recv` and `_Arg`: the shape that the value is checked or known to have.
+inline constexpr std::string_view kArgumentShapeAttr = "_shape";
+
+// On a node that clustering took: the name of its cluster, as a string.
+inline constexpr std::string_view kClusterAttr = "_XlaCluster";
+
+}  // namespace graphopt
+
+#endif  // GRAPH_OPS_STRUCTURE_H_

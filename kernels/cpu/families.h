@@ -1,0 +1,13 @@
+#ifndef KERNELS_CPU_FAMILIES_H_
+#define KERNELS_CPU_FAMILIES_H_
+
+#include "kernels/kernel.h"
+
+namespace graphopt {
+
+// Adds the kernels of every file of this folder.
+void AddCpuKernels(KernelRegistry& registry);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_CPU_FAMILIES_H_
