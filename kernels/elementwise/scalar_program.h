@@ -74,7 +74,7 @@ bool HostHasFma();
 class ScalarProgram {
  public:
   // Returns the index of the instruction, or of one that gives the same: an equal earlier one, the
-  // constant that a comparison or logic of constants gives, the operand that a constant selects.
+  // constant that an instruction on constants gives, the operand that a constant condition picks.
   int Add(const Instruction& instruction);
   int Input(DType lane_type, int number);
   int Constant(DType lane_type, uint64_t bits);
