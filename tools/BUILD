@@ -1,0 +1,5 @@
+cc_binary(
+    name = "graphopt",
+    visibility = ["//visibility:public"],
+    deps = ["//tools/cli:main"],
+)

@@ -1,0 +1,159 @@
+#include "tools/cli/command.h"
+
+#include <getopt.h>
+
+#include <algorithm>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+constexpr std::string_view kUsageMark = "graphopt/usage";
+constexpr int kHelpWidth = 100;
+
+// What getopt_long returns.
+constexpr int kFoundOperand = 1;
+constexpr int kFoundFlag = 2;
+constexpr int kFoundHelp = 'h';
+
+std::vector<option> OptionsOf(const Command& command) {
+  std::vector<option> options = {{"help", no_argument, nullptr, kFoundFlag}};
+  for (const Flag& flag : command.flags) {
+    const int takes = flag.value.empty() ? no_argument : required_argument;
+    options.push_back({flag.name, takes, nullptr, kFoundFlag});
+  }
+  options.push_back({});
+  return options;
+}
+
+// Only a whole name counts. getopt_long also takes prefixes, which a new flag could break.
+absl::StatusOr<const Flag*> FlagSpelt(const Command& command, std::string_view spelling) {
+  std::vector<std::string> names = {"--help"};
+  for (const Flag& flag : command.flags) {
+    names.push_back(absl::StrCat("--", flag.name));
+    if (names.back() == spelling) return &flag;
+  }
+  const std::vector<std::string_view> candidates(names.begin(), names.end());
+  return UsageError(absl::StrCat(command.name, " has no flag \"", spelling, "\"",
+                                 DidYouMean(spelling, candidates)));
+}
+
+absl::Status CheckChoice(const Flag& flag, std::string_view value) {
+  const std::vector<std::string_view> choices = absl::StrSplit(flag.value, '|');
+  if (choices.size() == 1 || std::ranges::count(choices, value) > 0) return absl::OkStatus();
+  return UsageError(absl::StrCat("--", flag.name, " takes ", flag.value, ", not \"", value, "\"",
+                                 DidYouMean(value, choices)));
+}
+
+// `word` is the flag as it was written, and `value` what getopt_long found for it, if anything.
+absl::Status AddFlag(const Command& command, std::string_view word, const char* value,
+                     Arguments& arguments) {
+  const std::string_view spelling = word.substr(0, word.find('='));
+  const bool joined = spelling != word;
+  ASSIGN_OR_RETURN(const Flag* const flag, FlagSpelt(command, spelling));
+  const std::string text = value != nullptr ? value : "";
+  if (flag->value.empty()) {
+    if (joined) return UsageError(absl::StrCat(spelling, " takes no value"));
+  } else if (text.empty() || (!joined && text.starts_with("--"))) {
+    return UsageError(absl::StrCat(spelling, " needs a value: ", spelling, "=", flag->value));
+  }
+  RETURN_IF_ERROR(CheckChoice(*flag, text));
+  arguments.values[flag->name].push_back(text);
+  return absl::OkStatus();
+}
+
+absl::Status CheckOperands(const Command& command, const std::vector<std::string>& operands) {
+  std::string_view name = command.operand;
+  const bool repeats = absl::ConsumeSuffix(&name, "...");
+  const size_t needed = name.empty() ? 0 : 1;
+  if (operands.size() < needed) return UsageError(absl::StrCat(command.name, " needs a ", name));
+  if (operands.size() > needed && !repeats) {
+    return UsageError(absl::StrCat("unexpected argument \"", operands[needed], "\""));
+  }
+  return absl::OkStatus();
+}
+
+// Ends the last line of `out` with `text`, which starts at `column` on each line that it takes.
+void AppendWrapped(std::string& out, std::string_view text, int column) {
+  int used = column;
+  for (const std::string_view word : absl::StrSplit(text, ' ')) {
+    const bool first = used == column;
+    if (!first && used + 1 + word.size() > kHelpWidth) {
+      absl::StrAppend(&out, "\n", std::string(column, ' '));
+      used = column;
+    } else if (!first) {
+      out += ' ';
+      ++used;
+    }
+    out += word;
+    used += word.size();
+  }
+  out += '\n';
+}
+
+}  // namespace
+
+std::vector<std::string> Arguments::All(const Flag& flag) const {
+  return Has(flag) ? values.at(flag.name) : std::vector<std::string>();
+}
+
+std::string Arguments::Last(const Flag& flag, std::string_view otherwise) const {
+  return Has(flag) ? values.at(flag.name).back() : std::string(otherwise);
+}
+
+absl::StatusOr<Arguments> ParseArguments(const Command& command, std::span<char* const> words) {
+  const std::vector<option> options = OptionsOf(command);
+  const int count = static_cast<int>(words.size());
+  Arguments arguments;
+  optind = 0;  // Starts afresh.
+  for (int next = 1; next < count; next = optind) {
+    const std::string_view word = words[next];
+    // "-" keeps the words in their order, and ":" leaves the messages to us.
+    const int found = getopt_long(count, words.data(), "-:h", options.data(), nullptr);
+    if (found == -1) {  // After "--", all are operands.
+      arguments.operands.insert(arguments.operands.end(), words.begin() + optind, words.end());
+      break;
+    }
+    if (found == kFoundHelp || word == "--help") return Arguments{.wants_help = true};
+    if (found == kFoundOperand) {
+      arguments.operands.emplace_back(word);
+    } else {
+      RETURN_IF_ERROR(AddFlag(command, word, found == kFoundFlag ? optarg : nullptr, arguments));
+    }
+  }
+  RETURN_IF_ERROR(CheckOperands(command, arguments.operands));
+  return arguments;
+}
+
+std::string HelpFor(const Command& command) {
+  constexpr int kHelpColumn = 29;
+  std::string help = absl::StrCat("usage: graphopt ", command.name,
+                                  command.operand.empty() ? "" : " ", command.operand, " [FLAGS]\n\n");
+  AppendWrapped(help, absl::StrCat(command.summary, " ", command.details), 0);
+  help += "\nFlags:\n";
+  for (const Flag& flag : command.flags) {
+    const std::string form =
+        absl::StrCat("  --", flag.name, flag.value.empty() ? "" : "=", flag.value);
+    absl::StrAppendFormat(&help, "%-*s", kHelpColumn, form);
+    AppendWrapped(help, flag.help, kHelpColumn);
+  }
+  absl::StrAppend(&help, "\nExamples:", command.examples);
+  return help;
+}
+
+absl::Status UsageError(std::string_view message) {
+  absl::Status status = absl::InvalidArgumentError(message);
+  status.SetPayload(kUsageMark, absl::Cord());
+  return status;
+}
+
+bool IsUsageError(const absl::Status& status) { return status.GetPayload(kUsageMark).has_value(); }
+
+}  // namespace graphopt

@@ -1,0 +1,57 @@
+#include <iostream>
+
+#include "absl/base/no_destructor.h"
+#include "graph/io/notation.h"
+#include "graph/status_macros.h"
+#include "tools/cli/fetch_files.h"
+#include "tools/cli/job.h"
+#include "tools/cli/subcommands.h"
+
+namespace graphopt {
+namespace {
+
+constexpr int64_t kMostElementsPrinted = 100;
+
+absl::Status RunOnce(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Job opened, OpenJob(arguments));
+  const absl::NoDestructor<Job> job(std::move(opened));  // Exit frees it faster.
+  Trace trace;
+  ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                   job->Run({.trace = arguments.Has(kLabelsFlag) ? &trace : nullptr}));
+  RETURN_IF_ERROR(WriteFetchFiles(results, job->fetch_files));
+
+  PrintLabels(trace);
+  std::string_view gap = trace.empty() ? "" : "\n";
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!job->fetch_files[i].empty()) continue;
+    std::cout << std::exchange(gap, "") << job->endpoints.fetches[i] << " = "
+              << SummarizeTensor(results[i], kMostElementsPrinted) << "\n";
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command RunCommand() {
+  return {
+      .name = "run",
+      .operand = "MODEL",
+      .summary = "Optimize a graph and run it once.",
+      .details = "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. A "
+                 "fetch without a file is printed.",
+      .flags = JobFlags(),
+      .examples = R"(
+  # Print a result.
+  graphopt run model.pb --feed=image=cat.npy --fetch=logits
+
+  # Save two results.
+  graphopt run model.pb --feed=image=cat.npy --fetch=top:0=scores.npy --fetch=top:1=classes.npy
+
+  # See what executes, with each op as a step of its own.
+  graphopt run model.pb --feed=image=cat.npy --fetch=logits --labels --jit=off
+)",
+      .run = RunOnce,
+  };
+}
+
+}  // namespace graphopt

@@ -1,0 +1,36 @@
+#ifndef TOOLS_CLI_SESSION_FLAGS_H_
+#define TOOLS_CLI_SESSION_FLAGS_H_
+
+// The flags and the MODEL operand that several subcommands share.
+
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "executor/session.h"
+#include "graph/graph.h"
+#include "tools/cli/command.h"
+
+namespace graphopt {
+
+inline constexpr Flag kJitFlag = {
+    "jit", "off|auto|always",
+    "Compile no clusters, those that pay off (the default), or every op that can be compiled."};
+inline constexpr Flag kDeviceFlag = {"device", "auto|cpu|gpu",
+                                     "Where ops run. This build has only the CPU."};
+inline constexpr Flag kDisableFlag = {"disable", "NAME,...", "Leave out these passes or rules."};
+inline constexpr Flag kFastMathFlag = {
+    "fast-math", "", "Allow rewrites that change rounding, NaN, infinities or signed zeros."};
+inline constexpr Flag kNoOptimizeFlag = {
+    "no-optimize", "", "Run the graph as it is written, with no rewrites and no clusters."};
+
+std::set<std::string> DisabledNames(const Arguments& arguments);
+
+// From those of the flags above that were given.
+absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments);
+
+absl::StatusOr<Graph> LoadModel(const std::string& path);
+
+}  // namespace graphopt
+
+#endif  // TOOLS_CLI_SESSION_FLAGS_H_

@@ -1,0 +1,17 @@
+#ifndef TOOLS_CLI_SUBCOMMANDS_H_
+#define TOOLS_CLI_SUBCOMMANDS_H_
+
+#include "tools/cli/command.h"
+
+namespace graphopt {
+
+// Each is in the file of its name.
+Command OptimizeCommand();
+Command RunCommand();
+Command BenchCommand();
+Command ServeCommand();
+Command TestCommand();
+
+}  // namespace graphopt
+
+#endif  // TOOLS_CLI_SUBCOMMANDS_H_

@@ -1,0 +1,41 @@
+cc_library(
+    name = "golden",
+    srcs = [
+        "check.cc",
+        "compare.cc",
+        "diff.cc",
+        "golden_file.cc",
+        "labels.cc",
+        "revision.cc",
+        "traced_run.cc",
+    ],
+    hdrs = [
+        "check.h",
+        "compare.h",
+        "diff.h",
+        "golden_file.h",
+        "labels.h",
+        "revision.h",
+        "traced_run.h",
+    ],
+    visibility = ["//:from_server"],
+    deps = [
+        "//executor",
+        "//graph",
+        "//graph/io",
+    ],
+)
+
+cc_library(
+    name = "matchers",
+    testonly = True,
+    srcs = ["matchers.cc"],
+    hdrs = ["matchers.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":golden",
+        "//graph/io",
+        "//graph/ops",
+        "@deps//:gtest",
+    ],
+)
