@@ -1,0 +1,48 @@
+cc_library(
+    name = "io",
+    srcs = [
+        "file.cc",
+        "format_tensor.cc",
+        "literal.cc",
+        "literal.h",
+        "notation.cc",
+        "npy.cc",
+        "read_graph_file.cc",
+        "write_graph_file.cc",
+    ],
+    hdrs = [
+        "file.h",
+        "graph_file.h",
+        "notation.h",
+        "npy.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":protos",
+        "//graph:op",
+        "//graph:tensor",
+        "//graph/ops",
+        "//proto:graph",
+    ],
+)
+
+# Its headers include generated code, which is slow to compile.
+cc_library(
+    name = "protos",
+    srcs = [
+        "attr_proto.cc",
+        "graph_proto.cc",
+        "tensor_proto.cc",
+    ],
+    hdrs = [
+        "attr_proto.h",
+        "graph_proto.h",
+        "tensor_proto.h",
+    ],
+    visibility = ["//:from_server"],
+    deps = [
+        "//graph:op",
+        "//graph:tensor",
+        "//proto:graph",
+    ],
+)
