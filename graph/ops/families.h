@@ -10,7 +10,21 @@ namespace graphopt {
 using OpSpecs = std::vector<OpSpec>;
 
 // One function for each file of this folder.
+OpSpecs BlockOps();
+OpSpecs CheckOps();
+OpSpecs ElementwiseOps();
+OpSpecs FillOps();
+OpSpecs GatherOps();
+OpSpecs JoiningOps();
+OpSpecs LayoutOps();
+OpSpecs NormalizationOps();
+OpSpecs ProductOps();
+OpSpecs ReductionOps();
+OpSpecs ShapeOps();
+OpSpecs SlicingOps();
 OpSpecs StructureOps();
+OpSpecs ViewOps();
+OpSpecs WindowOps();
 
 // The specs of all families.
 OpSpecs AllOpSpecs();
