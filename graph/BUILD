@@ -37,6 +37,7 @@ cc_library(
 cc_library(
     name = "graph",
     srcs = [
+        "function.cc",
         "graph.cc",
         "link.cc",
         "traversal.cc",

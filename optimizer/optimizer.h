@@ -51,6 +51,13 @@ struct OptimizerOptions {
 // "cse", "arithmetic", "batch_norm" and "dependencies".
 std::vector<std::string_view> PassNames();
 
+// The names of the rules that can be disabled, pass by pass.
+std::vector<std::string_view> RuleNames();
+
+// Why a node that asks for `device` cannot be placed, if it cannot. Optimize checks the nodes that
+// it keeps.
+absl::Status CheckDevice(std::string_view device, Placement placement);
+
 struct PassReport {
   std::string name;
   int nodes_before = 0;

@@ -1,0 +1,209 @@
+#include "graph/function.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "graph/link.h"
+#include "graph/names.h"
+#include "graph/ops/registry.h"
+#include "graph/ops/structure.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+// Fills the placeholders in `attrs`, also in those that they pass on to other functions.
+absl::Status Substitute(AttrMap& attrs, const AttrMap& given) {
+  const AttrMap original = attrs;
+  for (const auto& [name, value] : original.entries()) {
+    if (const auto* placeholder = value.As<AttrPlaceholder>()) {
+      const AttrValue* actual = given.Find(placeholder->name);
+      if (actual == nullptr) return Invalid("the call has no attr \"", placeholder->name, "\"");
+      attrs.Set(name, *actual);
+    } else if (const auto* function = value.As<FunctionRef>()) {
+      FunctionRef filled = *function;
+      RETURN_IF_ERROR(Substitute(filled.attrs, given));
+      attrs.Set(name, std::move(filled));
+    } else if (const auto* list = value.As<AttrList>(); list && !list->functions.empty()) {
+      AttrList filled = *list;
+      for (FunctionRef& item : filled.functions) RETURN_IF_ERROR(Substitute(item.attrs, given));
+      attrs.Set(name, std::move(filled));
+    }
+  }
+  return absl::OkStatus();
+}
+
+class Instantiation {
+ public:
+  Instantiation(const Node& call, const FunctionSpec& function, AttrMap attrs,
+                const GraphHeader& header)
+      : call_(call), function_(function), attrs_(std::move(attrs)), body_{Graph(header)} {}
+
+  absl::StatusOr<FunctionBody> Run() && {
+    RETURN_IF_ERROR(BindCall());
+    std::vector<NodeSpec> nodes = function_.nodes;
+    for (NodeSpec& node : nodes) {
+      RETURN_IF_ERROR(WithContext(Declare(node), DescribeNode(node.name, node.op)));
+    }
+    RETURN_IF_ERROR(AddArguments());
+    for (NodeSpec& node : nodes) {
+      RETURN_IF_ERROR(WithContext(TranslateInputs(node), DescribeNode(node.name, node.op)));
+    }
+    RETURN_IF_ERROR(LinkInto(body_.graph, std::move(nodes)));
+    RETURN_IF_ERROR(AddResults());
+    for (const auto& [name, node_name] : function_.control_results) {
+      Node* node = body_.graph.Find(node_name);
+      if (node == nullptr) return Invalid("control result \"", node_name, "\" is not in its body");
+      body_.control_results.push_back(node);
+    }
+    return std::move(body_);
+  }
+
+ private:
+  // Consecutive results of one node of the body.
+  struct Ports {
+    std::string node;
+    int64_t first = 0;
+    int64_t count = 0;
+  };
+
+  absl::Status BindCall() {
+    std::vector<DType> dtypes;
+    for (const Value input : call_.inputs()) dtypes.push_back(input.dtype());
+    ASSIGN_OR_RETURN(const auto results, BindSignature(function_.signature, attrs_, dtypes));
+    if (std::ssize(results) != call_.num_outputs()) {
+      return Invalid("it has ", results.size(), " results, but the call has ", call_.num_outputs());
+    }
+    return absl::OkStatus();
+  }
+
+  // Completes the node's attrs, which decide the ports that each "node:output" stands for.
+  absl::Status Declare(NodeSpec& node) {
+    RETURN_IF_ERROR(Substitute(node.attrs, attrs_));
+    const OpDef& op = body_.graph.ResolveOp(node.op);
+    if (op.Has(Trait::kOpaque)) return UnknownOpError(node.op);
+    for (const AttrDef& def : op.attrs) {
+      if (def.default_value && node.attrs.Find(def.name) == nullptr) {
+        node.attrs.Set(def.name, *def.default_value);
+      }
+    }
+    constexpr int64_t kMaxCount = 1 << 20;  // Linking refuses what is cut off here.
+    int64_t port = 0;
+    for (const ArgDef& output : op.outputs) {
+      const int64_t count = std::clamp<int64_t>(output.Count(node.attrs), 0, kMaxCount);
+      outputs_[absl::StrCat(node.name, ":", output.name)] = {node.name, port, count};
+      port += count;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddArguments() {
+    for (const ArgDef& arg : function_.signature.inputs) {
+      const int64_t count = arg.Count(attrs_);
+      std::vector<std::string>& names = arguments_[arg.name];
+      for (int i = 0; i < count; ++i) {
+        const int index = static_cast<int>(body_.arguments.size());
+        AttrMap attrs = {{"T", arg.TypeOf(attrs_, i)}, {"index", index}};
+        const Shape& shape = call_.input(index).shape();
+        // The caller's symbols mean nothing in another graph.
+        if (shape.has_rank()) attrs.Set(kArgumentShapeAttr, Shape::Of(shape.Sizes()));
+        names.push_back(count == 1 ? arg.name : absl::StrCat(arg.name, "_", i));
+        ASSIGN_OR_RETURN(body_.arguments.emplace_back(),
+                         body_.graph.AddNode(names.back(), "_Arg", {}, std::move(attrs)));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // The tensors that "argument" or "node:output" stands for, or the one that ":index" picks.
+  absl::StatusOr<std::vector<std::string>> Translate(std::string_view name) const {
+    const TensorName parsed = TensorName::Parse(name);
+    const bool picks_one = parsed.node.size() != name.size();
+    if (const auto found = arguments_.find(parsed.node); found != arguments_.end()) {
+      if (!picks_one) return found->second;
+      if (parsed.port < std::ssize(found->second)) return std::vector{found->second[parsed.port]};
+    }
+    const auto found = outputs_.find(parsed.node);
+    if (found == outputs_.end() || (picks_one && parsed.port >= found->second.count)) {
+      return Invalid("\"", name, "\" is neither an argument nor a result of a node in the body");
+    }
+    const Ports& ports = found->second;
+    std::vector<std::string> tensors;
+    for (int64_t i = parsed.port; i < (picks_one ? parsed.port + 1 : ports.count); ++i) {
+      tensors.push_back(absl::StrCat(ports.node, ":", ports.first + i));
+    }
+    return tensors;
+  }
+
+  absl::Status TranslateInputs(NodeSpec& node) const {
+    std::vector<std::string> inputs;
+    for (const std::string& input : node.inputs) {
+      if (input.starts_with('^')) {
+        inputs.push_back(input);
+        continue;
+      }
+      ASSIGN_OR_RETURN(std::vector<std::string> tensors, Translate(input));
+      std::ranges::move(tensors, std::back_inserter(inputs));
+    }
+    node.inputs = std::move(inputs);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddResults() {
+    for (const ArgDef& output : function_.signature.outputs) {
+      const auto source = function_.results.find(output.name);
+      if (source == function_.results.end()) {
+        return Invalid("nothing gives its result \"", output.name, "\"");
+      }
+      ASSIGN_OR_RETURN(const std::vector<std::string> tensors, Translate(source->second));
+      if (std::ssize(tensors) != output.Count(attrs_)) {
+        return Invalid("its result \"", output.name, "\" needs ", output.Count(attrs_),
+                       " tensors, but has ", tensors.size());
+      }
+      for (const std::string& tensor : tensors) RETURN_IF_ERROR(AddResult(output.name, tensor));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddResult(std::string_view name, std::string_view tensor) {
+    const int index = static_cast<int>(body_.results.size());
+    ASSIGN_OR_RETURN(const Value value, body_.graph.ValueNamed(tensor));
+    ASSIGN_OR_RETURN(
+        body_.results.emplace_back(),
+        body_.graph.AddNode(body_.graph.UnusedName(absl::StrCat(name, "_RetVal")), "_Retval",
+                            {&value, 1}, {{"T", call_.type(index).dtype}, {"index", index}}));
+    return absl::OkStatus();
+  }
+
+  const Node& call_;
+  const FunctionSpec& function_;
+  AttrMap attrs_;
+  FunctionBody body_;
+  absl::flat_hash_map<std::string, std::vector<std::string>> arguments_;
+  absl::flat_hash_map<std::string, Ports> outputs_;
+};
+
+}  // namespace
+
+FunctionRef Callee(const Node& call) {
+  const bool op_is_function = FindOp(call.op().name) == nullptr;
+  if (op_is_function) return {call.op().name, call.attrs()};
+  return call.attrs().Get<FunctionRef>("f");
+}
+
+absl::StatusOr<FunctionBody> InstantiateCall(const Node& call, const GraphHeader& header) {
+  FunctionRef callee = Callee(call);
+  const auto found = header.library.functions.find(callee.name);
+  if (found == header.library.functions.end()) {
+    std::vector<std::string_view> names;
+    for (const auto& [name, function] : header.library.functions) names.emplace_back(name);
+    return call.Blame(
+        Invalid("the graph has no function \"", callee.name, "\"", DidYouMean(callee.name, names)));
+  }
+  absl::StatusOr<FunctionBody> body =
+      Instantiation(call, *found->second, std::move(callee.attrs), header).Run();
+  if (body.ok()) return body;
+  return call.Blame(WithContext(body.status(), absl::StrCat("function \"", callee.name, "\"")));
+}
+
+}  // namespace graphopt

@@ -1,0 +1,33 @@
+package(default_visibility = ["//:from_optimizer"])
+
+cc_library(
+    name = "engine",
+    srcs = glob(
+        ["engine/*.cc"],
+        exclude = ["engine/*_test.cc"],
+    ),
+    hdrs = glob(["engine/*.h"]) + ["optimizer.h"],
+    visibility = ["//visibility:private"],
+    deps = ["//graph"],
+)
+
+# One folder per pass. Other packages see only optimizer.h.
+cc_library(
+    name = "optimizer",
+    srcs = ["optimizer.cc"] + glob(
+        [
+            "*/*.cc",
+            "*/*.h",
+        ],
+        exclude = [
+            "*/*_test.cc",
+            "engine/*",
+        ],
+    ),
+    hdrs = ["optimizer.h"],
+    deps = [
+        ":engine",
+        "//graph",
+        "//kernels",
+    ],
+)

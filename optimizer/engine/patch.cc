@@ -1,0 +1,63 @@
+#include "optimizer/engine/patch.h"
+
+namespace graphopt {
+
+bool Patch::HasOneUse(const Node& node) const {
+  return node.uses().size() == 1 && node.control_users().empty() && !IsKept(node);
+}
+
+std::vector<bool> Patch::UsedResults() const {
+  std::vector<bool> used(root_.num_outputs());
+  std::fill_n(used.begin(), editor_.LastKeptPort(root_) + 1, true);
+  for (const Use use : root_.uses()) used[use.user->input(use.input).port] = true;
+  return used;
+}
+
+Node* Patch::LookThrough(Value value, const OpSet& ops) {
+  if (value.port != 0 || !ops.Contains(value.node->op()) || !IsTransparent(*value.node)) {
+    return nullptr;
+  }
+  inner_nodes_.push_back(value.node);
+  return value.node;
+}
+
+Value Patch::Emit(std::string_view op, std::initializer_list<Value> inputs, AttrMap attrs,
+                  std::string_view role) {
+  Graph& graph = editor_.graph();
+  // The real name may be that of a node which this rewrite removes, so it is given last.
+  absl::StatusOr<Node*> node = graph.AddNode(graph.UnusedName("_patch"), op,
+                                             {inputs.begin(), inputs.size()}, std::move(attrs));
+  if (!node.ok()) {
+    status_.Update(node.status());
+    return root_.output();  // Lets the rule finish.
+  }
+  new_nodes_.push_back({*node, root_.name(), role});
+  return (*node)->output();
+}
+
+Value Patch::EmitLike(const Node& original, std::initializer_list<Value> inputs,
+                      const AttrMap& changes) {
+  AttrMap attrs = original.attrs();
+  for (const auto& [name, value] : changes.entries()) attrs.Set(name, value);
+  const Value result = Emit(original.op().name, inputs, std::move(attrs));
+  if (status_.ok()) new_nodes_.back().origin = original.name();
+  return result;
+}
+
+Value Patch::EmitConstant(Tensor value, std::string_view role) {
+  AttrMap attrs = {{"dtype", value.dtype()}};
+  attrs.Set("value", std::move(value));
+  return Emit("Const", {}, std::move(attrs), role);
+}
+
+bool Patch::IsNew(const Node& node) const {
+  return !new_nodes_.empty() && node.id() >= new_nodes_.front().node->id();
+}
+
+void Patch::Discard() {
+  for (; !new_nodes_.empty(); new_nodes_.pop_back()) {
+    editor_.graph().RemoveNode(new_nodes_.back().node);
+  }
+}
+
+}  // namespace graphopt

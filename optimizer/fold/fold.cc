@@ -1,0 +1,81 @@
+#include "optimizer/fold/fold.h"
+
+#include <algorithm>
+
+#include "kernels/prepare.h"
+
+namespace graphopt {
+namespace {
+
+// A larger result is only folded if it is no larger than its inputs together.
+constexpr size_t kMaxGrownBytes = size_t{100} << 10;
+
+// Constants for result 0 and for the others that are in use.
+Results EmitConstants(Patch& patch, std::span<const Tensor> tensors) {
+  const std::vector<bool> used = patch.UsedResults();
+  Results results(tensors.size());
+  for (size_t port = 0; port < tensors.size(); ++port) {
+    if (port == 0 || used[port]) results[port] = patch.EmitConstant(tensors[port]);
+  }
+  return results;
+}
+
+bool ComputesSomething(const Node& node) {
+  return node.num_inputs() > 0 && node.num_outputs() > 0 && !node.Has(Trait::kInput);
+}
+
+Outcome FoldKnownValue(const Match& m, Patch& patch) {
+  const Node& node = m.root();
+  if (!ComputesSomething(node)) return Decline{"it computes nothing"};
+  std::vector<Tensor> tensors;
+  for (int port = 0; port < node.num_outputs(); ++port) {
+    if (!node.type(port).constant.valid()) return Decline{"shapes alone do not give its value"};
+    tensors.push_back(node.type(port).constant);
+  }
+  return EmitConstants(patch, tensors);
+}
+
+std::optional<Decline> CheckSize(const Node& node, std::span<const Tensor> inputs) {
+  std::vector<Operand> operands;
+  size_t input_bytes = 0;
+  for (const Tensor& input : inputs) {
+    operands.push_back({input.dtype(), input.dims(), input});
+    input_bytes += input.byte_size();
+  }
+  const absl::StatusOr<SizedOp> sized = SizeOp(node, operands);
+  if (!sized.ok()) return Decline{"it fails, which is for a run to report"};
+  size_t output_bytes = 0;
+  for (const Operand& output : sized->outputs) {
+    output_bytes += ElementCount(output.dims) * SizeOf(output.dtype);
+  }
+  if (output_bytes > std::max(input_bytes, kMaxGrownBytes)) {
+    return Decline{"the constant would be too large"};
+  }
+  return std::nullopt;
+}
+
+Outcome FoldConstant(const Match& m, Patch& patch) {
+  const Node& node = m.root();
+  if (!ComputesSomething(node)) return Decline{"it computes nothing"};
+  std::vector<Tensor> inputs;
+  for (const Value input : node.inputs()) {
+    if (input.constant() == nullptr) return Decline{"an input is not constant"};
+    inputs.push_back(*input.constant());
+  }
+  if (!CanRun(node.op())) return Decline{"the op has no kernel"};
+  if (const std::optional<Decline> decline = CheckSize(node, inputs)) return *decline;
+  const absl::StatusOr<std::vector<Tensor>> outputs = Evaluate(node, inputs);
+  if (!outputs.ok()) return Decline{"it fails, which is for a run to report"};
+  return EmitConstants(patch, *outputs);
+}
+
+}  // namespace
+
+Rules FoldingRules() {
+  return {
+      {"FoldKnownValue", Numerics::kExact, Op(OpSet()), FoldKnownValue},
+      {"FoldConstant", Numerics::kExact, Op(OpSet()), FoldConstant},
+  };
+}
+
+}  // namespace graphopt

@@ -1,0 +1,154 @@
+#include "optimizer/inline/inline.h"
+
+#include <algorithm>
+#include <deque>
+#include <list>
+
+#include "graph/status_macros.h"
+#include "graph/traversal.h"
+#include "optimizer/engine/marks.h"
+#include "optimizer/inline/splice.h"
+
+namespace graphopt {
+namespace {
+
+constexpr int kMaxDepth = 64;
+constexpr int64_t kMaxInlinedNodes = 1'000'000;
+
+// Nothing for a body that cannot be copied, which stays a call.
+absl::StatusOr<std::optional<Template>> MakeTemplate(const Node& call, const GraphHeader& header) {
+  absl::StatusOr<FunctionBody> body = InstantiateCall(call, header);
+  // It has a custom op, whose results have names that only the op's signature can resolve.
+  if (absl::IsNotFound(body.status())) return std::nullopt;
+  RETURN_IF_ERROR(body.status());
+  std::vector<Node*> roots = body->arguments;
+  roots.insert(roots.end(), body->results.begin(), body->results.end());
+  roots.insert(roots.end(), body->control_results.begin(), body->control_results.end());
+  body->graph.RemoveAllButInputsOf(roots);
+  ASSIGN_OR_RETURN(std::vector<Node*> order, TopologicalOrder(body->graph));
+  bool has_effects = false;
+  for (const Node* node : order) {
+    // Two copies of a TF1 loop would share the name of their frame.
+    if (node->attrs().Find("frame_name") != nullptr) return std::nullopt;
+    for (const Value input : node->inputs()) {
+      if (IsBackEdge(input.node->op().name, node->op().name)) return std::nullopt;
+    }
+    has_effects |=
+        node->Has(Trait::kStateful | Trait::kCall) && !node->Has(Trait::kInput | Trait::kOutput);
+  }
+  return Template{*std::move(body), std::move(order), has_effects};
+}
+
+class Inliner {
+ public:
+  explicit Inliner(const PassContext& context)
+      : context_(context), graph_(context.editor.graph()) {}
+
+  absl::Status Run() {
+    ASSIGN_OR_RETURN(const std::vector<Node*> order, context_.editor.Survey());
+    for (Node* node : order) {
+      if (node->Has(Trait::kCall)) sites_.push_back({.call = node});
+    }
+    // Inlining adds sites, so no iterator would last.
+    for (size_t next = 0; next < sites_.size(); ++next) {  // NOLINT(modernize-loop-convert)
+      RETURN_IF_ERROR(Inline(sites_[next]));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Site {
+    Node* call;
+    const Site* parent = nullptr;  // The call whose body this one came from.
+    const FunctionSpec* function = nullptr;
+  };
+  struct Instance {
+    AttrMap attrs;
+    int num_inputs;
+    std::vector<DType> dtypes;  // Of the inputs, then the results.
+    std::optional<Template> function;
+  };
+
+  static const bool* FindMark(const Site& site, std::string_view mark) {
+    const bool* own = site.call->attrs().Find<bool>(mark);
+    return own != nullptr ? own : site.function->attrs.Find<bool>(mark);
+  }
+
+  static bool HasMark(const Site& site, std::string_view mark) {
+    const bool* value = FindMark(site, mark);
+    return value != nullptr && *value;
+  }
+
+  static std::optional<bool> CompileMark(const Site& site) {
+    if (HasMark(site, kMustCompileMark)) return true;
+    const bool* mark = FindMark(site, kCompileMark);
+    return mark != nullptr ? std::optional(*mark) : std::nullopt;
+  }
+
+  bool StaysACall(const Site& site) const {
+    if (site.call->fed()) return true;
+    int depth = 0;
+    for (const Site* outer = site.parent; outer != nullptr; outer = outer->parent) {
+      if (outer->function == site.function || ++depth >= kMaxDepth) return true;
+    }
+    // TensorFlow marks such a function `_noinline` only to keep it in one piece, as a cluster does.
+    const Clustering clustering = context_.options.clustering;
+    if (HasMark(site, kMustCompileMark) && clustering != Clustering::kNone) {
+      return clustering == Clustering::kMarked;
+    }
+    return HasMark(site, "_noinline");
+  }
+
+  // Null if the body cannot be copied.
+  absl::StatusOr<const Template*> TemplateFor(const Node& call, const FunctionRef& callee) {
+    // With these equal, what was checked of an earlier call holds for this one.
+    std::vector<DType> dtypes;
+    for (const Value input : call.inputs()) dtypes.push_back(input.dtype());
+    for (int port = 0; port < call.num_outputs(); ++port) dtypes.push_back(call.type(port).dtype);
+    AttrMap attrs = callee.attrs;
+    for (const auto& [name, value] : callee.attrs.entries()) {
+      if (name.starts_with('_')) attrs.Erase(name);
+    }
+    std::list<Instance>& instances = instances_[callee.name];
+    auto instance = std::ranges::find_if(instances, [&](const Instance& known) {
+      return known.num_inputs == call.num_inputs() && known.dtypes == dtypes &&
+             known.attrs == attrs;
+    });
+    if (instance == instances.end()) {
+      ASSIGN_OR_RETURN(std::optional<Template> function, MakeTemplate(call, graph_.header()));
+      instance = instances.insert(
+          instance, {std::move(attrs), call.num_inputs(), std::move(dtypes), std::move(function)});
+    }
+    return instance->function ? &*instance->function : nullptr;
+  }
+
+  absl::Status Inline(Site& site) {
+    if (site.call->removed()) return absl::OkStatus();
+    const FunctionRef callee = Callee(*site.call);
+    const auto& functions = graph_.header().library.functions;
+    if (const auto found = functions.find(callee.name); found != functions.end()) {
+      site.function = found->second.get();
+      if (StaysACall(site)) return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const Template* function, TemplateFor(*site.call, callee));
+    if (function == nullptr || std::ssize(function->order) > budget_) return absl::OkStatus();
+    budget_ -= std::ssize(function->order);
+    ASSIGN_OR_RETURN(const std::vector<Node*> calls,
+                     Splice(context_.editor, *site.call, *function, CompileMark(site)));
+    for (Node* call : calls) sites_.push_back({.call = call, .parent = &site});
+    context_.Log("InlineCall");
+    return absl::OkStatus();
+  }
+
+  const PassContext& context_;
+  Graph& graph_;
+  std::deque<Site> sites_;
+  absl::flat_hash_map<std::string, std::list<Instance>> instances_;
+  int64_t budget_ = kMaxInlinedNodes;
+};
+
+}  // namespace
+
+absl::Status InlineCalls(const PassContext& context) { return Inliner(context).Run(); }
+
+}  // namespace graphopt
