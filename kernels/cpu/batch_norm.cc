@@ -1,0 +1,142 @@
+// FusedBatchNorm in all its versions, for inference and for training.
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/status_macros.h"
+#include "kernels/cpu/families.h"
+#include "kernels/cpu/loops.h"
+#include "kernels/cpu/widening.h"
+
+namespace graphopt {
+namespace {
+
+enum Input { kX, kScale, kOffset, kMean, kVariance };
+enum Output { kY, kRunningMean, kRunningVariance, kUsedMean, kUsedVariance, kUnused };
+
+struct BatchNorm {
+  AxisSplit x;  // At the channels.
+  float epsilon;
+  float momentum;  // The weight of this batch in the running moments.
+  bool is_training;
+};
+
+// The mean over each channel of `term(element, channel)`. `sums` has room for the channels.
+template <typename Term>
+void ChannelMeans(const float* x, AxisSplit split, const Term& term, double* sums, float* means) {
+  std::fill_n(sums, split.size, 0.0);
+  for (int64_t outer = 0; outer < split.outer; ++outer) {
+    for (int64_t channel = 0; channel < split.size; ++channel) {
+      double sum = 0;
+      for (int64_t i = 0; i < split.inner; ++i) sum += term(*x++, channel);
+      sums[channel] += sum;
+    }
+  }
+  const auto count = static_cast<double>(split.outer * split.inner);
+  for (int64_t i = 0; i < split.size; ++i) means[i] = static_cast<float>(sums[i] / count);
+}
+
+void MeasureMoments(const BatchNorm& norm, const KernelCall& call) {
+  const auto* x = call.Input<float>(kX);
+  auto* sums = static_cast<double*>(call.scratch);
+  auto* mean = call.Output<float>(kUsedMean);
+  auto* variance = call.Output<float>(kUsedVariance);
+  auto element = [](double value, int64_t /*channel*/) { return value; };
+  auto squared_deviation = [&](double value, int64_t channel) {
+    return (value - mean[channel]) * (value - mean[channel]);
+  };
+  ChannelMeans(x, norm.x, element, sums, mean);
+  ChannelMeans(x, norm.x, squared_deviation, sums, variance);
+
+  // The running variance is the unbiased one.
+  const auto count = static_cast<float>(norm.x.outer * norm.x.inner);
+  const float correction = count / std::max(count - 1, 1.0F);
+  auto blend = [&](Input old, int64_t i, float value) {
+    if (norm.momentum == 1 || count == 0) return value;
+    return ((1 - norm.momentum) * call.Input<float>(old)[i]) + (norm.momentum * value);
+  };
+  for (int64_t i = 0; i < norm.x.size; ++i) {
+    call.Output<float>(kRunningMean)[i] = blend(kMean, i, mean[i]);
+    call.Output<float>(kRunningVariance)[i] = blend(kVariance, i, variance[i] * correction);
+  }
+}
+
+void PassOnMoments(const BatchNorm& norm, const KernelCall& call) {
+  for (const Output output : {kRunningMean, kUsedMean}) {
+    std::copy_n(call.Input<float>(kMean), norm.x.size, call.Output<float>(output));
+  }
+  for (const Output output : {kRunningVariance, kUsedVariance}) {
+    std::copy_n(call.Input<float>(kVariance), norm.x.size, call.Output<float>(output));
+  }
+}
+
+// Each has an element for each channel.
+struct Affine {
+  const float* mean;
+  const float* factor;
+  const float* offset;
+};
+
+// A row has all channels if they come last, and otherwise is a plane of one channel.
+GRAPHOPT_WIDE_VECTORS void NormalizeRows(const float* __restrict x, float* __restrict y,
+                                         AxisSplit split, Affine affine, int64_t begin,
+                                         int64_t end) {
+  auto normalize = [&](int64_t i, int64_t channel) {
+    y[i] = ((x[i] - affine.mean[channel]) * affine.factor[channel]) + affine.offset[channel];
+  };
+  for (int64_t row = begin; row < end; ++row) {
+    if (split.inner == 1) {
+      for (int64_t i = 0; i < split.size; ++i) normalize((row * split.size) + i, i);
+    } else {
+      const int64_t channel = row % split.size;
+      for (int64_t i = 0; i < split.inner; ++i) normalize((row * split.inner) + i, channel);
+    }
+  }
+}
+
+void Normalize(const BatchNorm& norm, const KernelCall& call) {
+  auto* factor = static_cast<float*>(call.scratch);
+  const auto* variance = call.Output<float>(kUsedVariance);
+  for (int64_t i = 0; i < norm.x.size; ++i) {
+    factor[i] = 1 / std::sqrt(variance[i] + norm.epsilon) * call.Input<float>(kScale)[i];
+  }
+  const Affine affine{call.Output<float>(kUsedMean), factor, call.Input<float>(kOffset)};
+  const bool channels_last = norm.x.inner == 1;
+  const int64_t rows = norm.x.outer * (channels_last ? 1 : norm.x.size);
+  const int64_t cost = 4 + ((channels_last ? norm.x.size : norm.x.inner) / 2);
+  call.pool.ParallelFor(rows, cost, [&](int64_t begin, int64_t end) {
+    NormalizeRows(call.Input<float>(kX), call.Output<float>(kY), norm.x, affine, begin, end);
+  });
+}
+
+absl::StatusOr<Kernel> BatchNormKernel(KernelSetup& setup) {
+  if (WideType(setup.dtype(kX)) != DType::kFloat) return setup.Unsupported(setup.dtype(kX));
+  if (setup.dtype(kScale) != DType::kFloat) return setup.Unsupported(setup.dtype(kScale));
+  const AttrMap& attrs = setup.attrs();
+  AxisSplit x = SplitAt(setup.dims(kX), attrs.String("data_format").find('C'));
+  if (x.inner == 0) x.outer = 0;  // An empty tensor may have any number of rows.
+  const BatchNorm norm{
+      .x = x,
+      .epsilon = attrs.Float("epsilon"),
+      .momentum = attrs.Float("exponential_avg_factor"),
+      .is_training = attrs.Bool("is_training"),
+  };
+  auto run = [norm](const KernelCall& call) {
+    if (call.outputs.size() > kUnused) *call.Output<float>(kUnused) = 0;
+    if (norm.x.size == 0) return absl::OkStatus();
+    (norm.is_training ? MeasureMoments : PassOnMoments)(norm, call);
+    Normalize(norm, call);
+    return absl::OkStatus();
+  };
+  return WithWideTypes(setup, DType::kFloat, DType::kFloat, {run, norm.x.size * sizeof(double)});
+}
+
+}  // namespace
+
+void AddBatchNormKernels(KernelRegistry& registry) {
+  for (const char* op : {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}) {
+    registry.emplace(op, BatchNormKernel);
+  }
+}
+
+}  // namespace graphopt
