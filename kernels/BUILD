@@ -24,6 +24,6 @@ cc_library(
         "//graph",
         "//kernels/cpu",
         "//kernels/elementwise",
-        "//kernels/onednn",
+        "//kernels/layers",
     ],
 )

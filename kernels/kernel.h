@@ -20,6 +20,11 @@ namespace graphopt {
 
 class ConstantPool;
 
+// `bytes`, rounded up so that what follows them in a Buffer is aligned as the Buffer is.
+constexpr size_t AlignedSize(size_t bytes) {
+  return (bytes + Buffer::kAlignment - 1) / Buffer::kAlignment * Buffer::kAlignment;
+}
+
 // The memory of one call. Tensors are dense, and no output overlaps anything else. Subnormals are
 // flushed on all threads. A kernel is not called if it has outputs and all of them are empty, but
 // its inputs may be empty.

@@ -8,7 +8,7 @@
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
 #include "kernels/elementwise/kernels.h"
-#include "kernels/onednn/kernels.h"
+#include "kernels/layers/kernels.h"
 
 namespace graphopt {
 namespace {
@@ -18,7 +18,7 @@ const KernelRegistry& CpuKernels() {
     KernelRegistry registry;
     AddCpuKernels(registry);
     AddElementwiseKernels(registry);
-    AddOneDnnKernels(registry);
+    AddLayerKernels(registry);
     return registry;
   }());
   return *kRegistry;

@@ -1,0 +1,85 @@
+#include "executor/cluster_step.h"
+
+#include "executor/jit/program_cache.h"
+#include "executor/op_step.h"
+#include "executor/partition_graph.h"
+#include "executor/plan.h"
+#include "executor/recording.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+class ClusterStep final : public Step {
+ public:
+  ClusterStep(std::shared_ptr<const CompileSource> source, std::unique_ptr<Plan> plain,
+              Model& model)
+      : source_(std::move(source)),
+        plain_(std::move(plain)),
+        always_waits_(model.options.jit != Jit::kAuto),
+        programs_(source_, model.compile_queue) {}
+
+  std::unique_ptr<Runner> NewRunner() const override {
+    return std::make_unique<ClusterRunner>(*this);
+  }
+
+ private:
+  class ClusterRunner final : public Runner {
+   public:
+    explicit ClusterRunner(const ClusterStep& step) : step_(step) {}
+
+    // A cluster has no effects, so its plain plan can start over where compiled code gave up. That
+    // gives the plain kernel's error, or the NaN that a fused activation would have lost.
+    absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {
+      if (RunCompiled(inputs, outputs, context)) return absl::OkStatus();
+      if (plain_ == nullptr) plain_ = step_.plain_->NewRunner();
+      return plain_->Run(inputs, outputs, context);
+    }
+
+   private:
+    bool RunCompiled(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
+      const StepTimer compile_timer(context.trace);
+      if (program_ == nullptr || !program_->Accepts(inputs)) {
+        const bool waits = step_.always_waits_ || context.trace != nullptr ||
+                           context.options.wait_for_compilation;
+        program_ = step_.programs_.Find(inputs, waits);
+        if (program_ == nullptr) return false;
+      }
+      const Region& cluster = step_.source_->cluster;
+      if (context.trace != nullptr) compile_timer.Record(RecordOf(CompileNodeOf(cluster)));
+      const StepTimer run_timer(context.trace);
+      if (!program_->Run(inputs, outputs, context.buffers, workspace_)) return false;
+      if (context.trace != nullptr) {
+        std::vector<OpRecord>& members = run_timer.Record(RecordOf(RunNodeOf(cluster))).members;
+        for (const Node* node : cluster.nodes) members.push_back(RecordOf(*node));
+      }
+      return true;
+    }
+
+    const ClusterStep& step_;
+    std::shared_ptr<const Program> program_;
+    Program::Workspace workspace_;
+    std::unique_ptr<Runner> plain_;
+  };
+
+  const std::shared_ptr<const CompileSource> source_;
+  const std::unique_ptr<Plan> plain_;
+  const bool always_waits_;
+  mutable ProgramCache programs_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Step>> MakeClusterStep(std::shared_ptr<const Graph> graph,
+                                                      const Region& cluster, Model& model) {
+  std::vector<Region> members;
+  members.reserve(cluster.nodes.size());
+  for (Node* node : cluster.nodes) members.push_back(Region::Of(node));
+  auto make_step = [&](const Region& one) { return MakeOpStep(*one.nodes[0], model.runtime()); };
+  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plain,
+                   Plan::Make(cluster.inputs, members, cluster.outputs, make_step));
+  auto source = std::make_shared<CompileSource>(std::move(graph), cluster, model.constants);
+  return std::make_unique<ClusterStep>(std::move(source), std::move(plain), model);
+}
+
+}  // namespace graphopt

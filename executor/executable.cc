@@ -1,0 +1,81 @@
+#include "executor/executable.h"
+
+#include "absl/container/flat_hash_set.h"
+#include "executor/call_step.h"
+#include "executor/cluster_step.h"
+#include "executor/op_step.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+absl::StatusOr<OptimizerReport> OptimizeWithin(Graph& graph, const Boundary& boundary,
+                                               Clustering clustering,
+                                               const SessionOptions& session) {
+  Endpoints endpoints{.targets = boundary.targets};
+  for (const auto* names : {&boundary.inputs, &boundary.outputs}) {
+    endpoints.targets.insert(endpoints.targets.end(), names->begin(), names->end());
+  }
+  // With no endpoints at all the optimizer would keep every sink.
+  if (endpoints.targets.empty()) graph.RemoveAllButInputsOf({});
+  return Optimize(graph, endpoints,
+                  {.disabled = session.disabled,
+                   .fast_math = session.fast_math,
+                   .clustering = clustering,
+                   .placement = session.soft_placement ? Placement::kSoft : Placement::kStrict,
+                   .verify = session.verify});
+}
+
+// Folding gives each plan its own copy of a weight; this leaves one.
+void ShareConstants(Graph& graph, ConstantPool& pool) {
+  for (Node* node : graph.nodes()) {
+    const Tensor* constant = ConstantOf(*node);
+    if (constant == nullptr) continue;
+    Tensor shared = pool.Intern(*constant);
+    if (shared.buffer() != constant->buffer()) graph.SetAttr(node, "value", std::move(shared));
+  }
+  graph.Refine();
+}
+
+// A user's graph may hold `_Recv` and `_Arg` nodes of its own.
+absl::Status CheckAllArgumentsArrive(const Graph& graph, std::span<const Value> inputs) {
+  const absl::flat_hash_set<Value> arriving(inputs.begin(), inputs.end());
+  for (Node* node : graph.nodes()) {
+    if (IsArgument(*node) && !arriving.contains(node->output())) {
+      return node->Blame(Invalid("it must be fed, with ", node->type()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundary,
+                                            Clustering clustering, Model& model) {
+  Executable result;
+  ASSIGN_OR_RETURN(result.report, OptimizeWithin(graph, boundary, clustering, model.options));
+  ShareConstants(graph, *model.constants);
+  result.graph = std::make_shared<const Graph>(std::move(graph));
+
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  for (const auto& name : boundary.inputs) inputs.push_back(result.graph->Find(name)->output());
+  for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
+  RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
+  auto make_step = [&](const Region& region) -> absl::StatusOr<std::unique_ptr<Step>> {
+    if (!region.cluster.empty()) return MakeClusterStep(result.graph, region, model);
+    const Node& node = *region.nodes[0];
+    if (node.Has(Trait::kCall)) return MakeCallStep(node, result.graph->header(), model);
+    return MakeOpStep(node, model.runtime());
+  };
+  ASSIGN_OR_RETURN(const std::vector<Region> regions, Partition(*result.graph));
+  ASSIGN_OR_RETURN(result.plan, Plan::Make(inputs, regions, outputs, make_step));
+  return result;
+}
+
+Clustering ClusteringFor(Jit jit) {
+  if (jit == Jit::kOff) return Clustering::kMarked;
+  return jit == Jit::kAuto ? Clustering::kAuto : Clustering::kAlways;
+}
+
+}  // namespace graphopt

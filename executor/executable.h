@@ -1,0 +1,35 @@
+#ifndef EXECUTOR_EXECUTABLE_H_
+#define EXECUTOR_EXECUTABLE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "executor/model.h"
+#include "executor/plan.h"
+
+namespace graphopt {
+
+// The nodes through which a session or a call enters and leaves a graph, by name.
+struct Boundary {
+  std::vector<std::string> inputs;   // `_Recv` or `_Arg` nodes.
+  std::vector<std::string> outputs;  // `_Send` or `_Retval` nodes.
+  std::vector<std::string> targets;
+};
+
+// An optimized graph and its plan.
+struct Executable {
+  // `model` must outlive the result.
+  static absl::StatusOr<Executable> Make(Graph graph, const Boundary& boundary,
+                                         Clustering clustering, Model& model);
+
+  std::shared_ptr<const Graph> graph;
+  OptimizerReport report;
+  std::unique_ptr<Plan> plan;
+};
+
+Clustering ClusteringFor(Jit jit);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_EXECUTABLE_H_

@@ -1,0 +1,20 @@
+#ifndef EXECUTOR_JIT_COMPILE_H_
+#define EXECUTOR_JIT_COMPILE_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "executor/jit/program.h"
+#include "executor/region.h"
+
+namespace graphopt {
+
+// Compiles a cluster for the host and for such inputs; those with a value are taken as constants.
+// FAILED_PRECONDITION if a shape depends on any other value.
+absl::StatusOr<std::shared_ptr<const Program>> Compile(const Region& cluster,
+                                                       std::span<const Operand> inputs,
+                                                       const Runtime& runtime);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_COMPILE_H_

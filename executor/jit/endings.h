@@ -1,0 +1,13 @@
+#ifndef EXECUTOR_JIT_ENDINGS_H_
+#define EXECUTOR_JIT_ENDINGS_H_
+
+#include "executor/jit/static_graph.h"
+
+namespace graphopt {
+
+// Lets each layer absorb the bias, residual add and activation that follow it.
+void FuseEndings(StaticGraph& graph);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_ENDINGS_H_

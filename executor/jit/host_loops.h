@@ -1,0 +1,14 @@
+#ifndef EXECUTOR_JIT_HOST_LOOPS_H_
+#define EXECUTOR_JIT_HOST_LOOPS_H_
+
+#include "absl/status/status.h"
+#include "executor/jit/schedule.h"
+
+namespace graphopt {
+
+// Replaces each loop of `schedule` by a kernel that runs it on the pool as machine code.
+absl::Status CompileLoopsForHost(Schedule& schedule);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_HOST_LOOPS_H_

@@ -1,0 +1,40 @@
+#ifndef EXECUTOR_JIT_LAYER_SCHEDULER_H_
+#define EXECUTOR_JIT_LAYER_SCHEDULER_H_
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "executor/jit/schedule.h"
+#include "executor/jit/static_graph.h"
+
+namespace graphopt {
+
+// Schedules products and convolutions. Images stay channels-last from layer to layer, which is the
+// layout that oneDNN picks for itself.
+//
+// A fused activation would turn NaN into 0, so the program first checks that what enters a chain
+// of layers is finite, and gives up if it is not. What a layer makes of finite inputs counts as
+// finite, so a chain costs one check.
+class LayerScheduler {
+ public:
+  LayerScheduler(const StaticGraph& graph, const Runtime& runtime, Schedule& schedule)
+      : graph_(graph), runtime_(runtime), schedule_(schedule) {}
+
+  // Returns where the result is.
+  absl::StatusOr<View> Add(const StaticOp& layer, std::vector<View> inputs);
+
+ private:
+  absl::StatusOr<Kernel> ProductKernel(const StaticOp& layer, std::span<View> inputs);
+  absl::StatusOr<Kernel> ConvolutionKernel(const StaticOp& layer, std::span<View> inputs);
+  const Tensor* WeightsOf(const StaticOp& layer) const;
+  bool IsFinite(int memory);
+  void RequireFinite(int memory);
+
+  const StaticGraph& graph_;
+  const Runtime& runtime_;
+  Schedule& schedule_;
+  absl::flat_hash_set<int> finite_memories_;
+};
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_LAYER_SCHEDULER_H_

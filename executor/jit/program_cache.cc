@@ -1,0 +1,111 @@
+#include "executor/jit/program_cache.h"
+
+#include <glog/logging.h>
+
+#include <atomic>
+
+#include "absl/hash/hash.h"
+#include "executor/jit/compile.h"
+#include "executor/operands.h"
+
+namespace graphopt {
+namespace {
+
+constexpr size_t kMaxPrograms = 16;
+constexpr size_t kMaxSightings = 1024;
+// Shapes that come once, as in `graphopt run`, are not worth compiling.
+constexpr int kLeastSightings = 2;
+
+bool MayDecideShapes(const Tensor& tensor) {
+  constexpr int kMostElements = 16;
+  return IsIndex(tensor.dtype()) && tensor.rank() <= 2 && tensor.size() <= kMostElements;
+}
+
+}  // namespace
+
+class ProgramCache::Compilation {
+ public:
+  Compilation(std::shared_ptr<const CompileSource> source, std::vector<Operand> inputs,
+              bool has_values)
+      : source_(std::move(source)), inputs_(std::move(inputs)), has_values_(has_values) {}
+
+  // Compiles, or waits for the thread that does.
+  void Finish() {
+    std::call_once(once_, [&] {
+      const Runtime runtime{ThreadPool::Shared(), source_->constants.get()};
+      program_ = Compile(source_->cluster, inputs_, runtime);
+      VLOG(1) << "Compiled " << source_->cluster.cluster << ": " << program_.status();
+      finished_ = true;
+    });
+  }
+
+  const std::vector<Operand>& inputs() const { return inputs_; }
+  bool finished() const { return finished_; }
+  std::shared_ptr<const Program> program() const { return program_.value_or(nullptr); }
+  bool lacked_values() const { return !has_values_ && absl::IsFailedPrecondition(program_.status()); }
+
+ private:
+  const std::shared_ptr<const CompileSource> source_;
+  const std::vector<Operand> inputs_;
+  const bool has_values_;
+  std::once_flag once_;
+  std::atomic<bool> finished_ = false;
+  absl::StatusOr<std::shared_ptr<const Program>> program_;
+};
+
+std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const> inputs, bool wait) {
+  while (const std::shared_ptr<Compilation> compilation = FindOrStart(inputs, wait)) {
+    if (wait) compilation->Finish();
+    if (!compilation->finished()) break;
+    if (!TurnToValues(*compilation)) return compilation->program();
+  }
+  return nullptr;
+}
+
+bool ProgramCache::TurnToValues(const Compilation& failed) {
+  if (!failed.lacked_values()) return false;
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(needs_values_, true)) compilations_.clear();
+  return true;
+}
+
+std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
+    std::span<const Tensor* const> inputs, bool wait) {
+  const std::scoped_lock lock(mutex_);
+  for (auto known = compilations_.begin(); known != compilations_.end(); ++known) {
+    if (!Match((*known)->inputs(), inputs)) continue;
+    compilations_.splice(compilations_.begin(), compilations_, known);
+    return *known;
+  }
+  std::vector<Operand> operands;
+  for (const Tensor* input : inputs) {
+    const bool keyed = needs_values_ && MayDecideShapes(*input);
+    operands.push_back({input->dtype(), input->dims(), keyed ? *input : Tensor()});
+  }
+  if (!wait && !IsWorthCompiling(operands)) return nullptr;
+
+  auto compilation = std::make_shared<Compilation>(source_, std::move(operands), needs_values_);
+  compilations_.push_front(compilation);
+  if (compilations_.size() > kMaxPrograms) {
+    compilations_.pop_back();
+    ++evictions_;
+  }
+  if (!wait) {
+    queue_.Add([wanted = std::weak_ptr(compilation)] {
+      if (const auto still_wanted = wanted.lock()) still_wanted->Finish();
+    });
+  }
+  return compilation;
+}
+
+// Each eviction raises the bar, so that shapes that keep changing do not keep the compiler busy.
+bool ProgramCache::IsWorthCompiling(std::span<const Operand> inputs) {
+  size_t hash = 0;
+  for (const Operand& input : inputs) hash = absl::HashOf(hash, input.dims, input.value.Hash());
+  if (sightings_.size() >= kMaxSightings) sightings_.clear();
+  if (++sightings_[hash] < kLeastSightings + evictions_) return false;
+  sightings_.erase(hash);
+  return true;
+}
+
+}  // namespace graphopt

@@ -1,0 +1,52 @@
+#ifndef EXECUTOR_JIT_PROGRAM_CACHE_H_
+#define EXECUTOR_JIT_PROGRAM_CACHE_H_
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "absl/container/flat_hash_map.h"
+#include "executor/jit/compile_queue.h"
+#include "executor/jit/program.h"
+#include "executor/region.h"
+#include "kernels/constant_pool.h"
+
+namespace graphopt {
+
+// All that compiling a cluster needs, kept alive for the background thread.
+struct CompileSource {
+  std::shared_ptr<const Graph> graph;
+  Region cluster;
+  std::shared_ptr<ConstantPool> constants;
+};
+
+// A cluster's programs, one for each set of input shapes. Bounded and thread-safe.
+class ProgramCache {
+ public:
+  ProgramCache(std::shared_ptr<const CompileSource> source, CompileQueue& queue)
+      : source_(std::move(source)), queue_(queue) {}
+
+  // The program for such inputs, or null if there can be none. Unless `wait`, it is also null
+  // until the shapes have come often enough to be worth compiling, and the queue has done so.
+  std::shared_ptr<const Program> Find(std::span<const Tensor* const> inputs, bool wait);
+
+ private:
+  class Compilation;
+
+  std::shared_ptr<Compilation> FindOrStart(std::span<const Tensor* const> inputs, bool wait);
+  bool IsWorthCompiling(std::span<const Operand> inputs);
+  // Whether `failed` should be tried again with the values of small index inputs.
+  bool TurnToValues(const Compilation& failed);
+
+  const std::shared_ptr<const CompileSource> source_;
+  CompileQueue& queue_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Compilation>> compilations_;  // The last used comes first.
+  absl::flat_hash_map<size_t, int> sightings_;            // By the hash of shapes not compiled yet.
+  int evictions_ = 0;
+  bool needs_values_ = false;  // Some shape in the cluster depends on an input's value.
+};
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_PROGRAM_CACHE_H_

@@ -1,0 +1,64 @@
+#ifndef EXECUTOR_JIT_SCHEDULE_H_
+#define EXECUTOR_JIT_SCHEDULE_H_
+
+#include <optional>
+#include <vector>
+
+#include "executor/jit/loop_nest.h"
+#include "executor/jit/view.h"
+#include "kernels/kernel.h"
+
+namespace graphopt {
+
+// A block of memory that calls read or write.
+struct Memory {
+  enum class Kind : uint8_t {
+    kInput,
+    kConstant,
+    kTemporary,  // In the arena.
+    kResult,     // A buffer of its own, which the caller gets.
+  };
+
+  Kind kind = Kind::kTemporary;
+  size_t bytes = 0;
+  size_t position = 0;  // An input's number, or a temporary's offset in the arena.
+  std::shared_ptr<Buffer> constant;
+};
+
+struct Address {
+  static Address Of(const View& view) {
+    return {view.memory, view.offset * static_cast<int64_t>(SizeOf(view.dtype))};
+  }
+
+  int memory;
+  int64_t offset;  // In bytes.
+};
+
+struct Call {
+  std::vector<Address> inputs;
+  std::vector<Address> outputs;
+  Kernel kernel;
+  std::optional<LoopNest> loop;  // If set, the kernel is still to be compiled from it.
+  int scratch = -1;              // A memory, if the kernel needs one.
+};
+
+// A cluster as calls in order.
+struct Schedule {
+  int AddMemory(Memory memory);
+  // A temporary that holds such a tensor.
+  View NewTensor(DType dtype, const Dims& dims);
+  void AddCall(Kernel kernel, std::span<const View> inputs, std::span<const View> outputs);
+  void AddLoop(LoopNest loop, std::span<const View> inputs, std::span<const View> outputs);
+  // A copy of the elements, in a temporary.
+  View Copy(const View& view);
+  // `view` itself if it is dense, or else a copy.
+  View Densify(const View& view) { return view.IsDense() ? view : Copy(view); }
+
+  std::vector<Memory> memories;
+  std::vector<Call> calls;
+  std::vector<View> results;  // Each is the whole of a memory.
+};
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_SCHEDULE_H_

@@ -1,0 +1,200 @@
+// Ops are taken in order. One that can be fused joins an open group, which stays open until some op
+// outside it needs one of its results, and then becomes a loop. An open group depends only on what
+// is scheduled already, so merging two of them never makes a cycle.
+
+#include "executor/jit/scheduler.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "executor/jit/layer_scheduler.h"
+#include "executor/jit/loop_builder.h"
+#include "graph/status_macros.h"
+#include "kernels/prepare.h"
+
+namespace graphopt {
+namespace {
+
+// LLVM's time grows faster than a loop's size.
+constexpr size_t kMostOpsInLoop = 48;
+
+Dims WithoutLeadingOnes(const Dims& dims) {
+  return {std::ranges::find_if(dims, [](int64_t size) { return size != 1; }), dims.end()};
+}
+
+struct Group {
+  // Whether an op over `op_domain` fits in: it visits the same elements, or one for each row.
+  bool Admits(const Dims& op_domain) const {
+    if (op_domain == domain) return true;
+    if (!reduces) return false;
+    Dims row_results = domain;
+    row_results.back() = 1;
+    return op_domain == WithoutLeadingOnes(row_results);
+  }
+
+  Dims domain;  // Without leading sizes of 1.
+  bool reduces = false;
+  std::vector<const StaticOp*> ops;  // None once it is closed.
+};
+
+class Scheduler {
+ public:
+  Scheduler(const StaticGraph& graph, const Runtime& runtime)
+      : graph_(graph),
+        runtime_(runtime),
+        uses_(graph.CountUses()),
+        views_(graph.tensors.size()),
+        group_of_(graph.tensors.size()),
+        layers_(graph, runtime, schedule_) {}
+
+  absl::StatusOr<Schedule> Run() && {
+    for (size_t number = 0; number < graph_.inputs.size(); ++number) {
+      const int tensor = graph_.inputs[number];
+      if (graph_.tensors[tensor].value.valid()) continue;
+      Place(tensor, {.kind = Memory::Kind::kInput, .position = number});
+    }
+    for (const StaticOp& op : graph_.ops) RETURN_IF_ERROR(Add(op));
+    for (const int tensor : graph_.outputs) RETURN_IF_ERROR(AddResult(tensor));
+    return std::move(schedule_);
+  }
+
+ private:
+  const Dims& DimsOf(int tensor) const { return graph_.tensors[tensor].dims; }
+
+  void Place(int tensor, Memory memory) {
+    const Operand& operand = graph_.tensors[tensor];
+    memory.bytes = ElementCount(operand.dims) * SizeOf(operand.dtype);
+    views_[tensor] = View::Dense(schedule_.AddMemory(std::move(memory)), operand.dtype, operand.dims);
+  }
+
+  // Of a tensor that is in no open group.
+  const View& ViewOf(int tensor) {
+    const Tensor& constant = graph_.tensors[tensor].value;
+    if (views_[tensor].memory < 0) {
+      Place(tensor, {.kind = Memory::Kind::kConstant, .constant = constant.buffer()});
+    }
+    return views_[tensor];
+  }
+
+  absl::StatusOr<View> Materialize(int tensor) {
+    if (group_of_[tensor] != nullptr) RETURN_IF_ERROR(Close(*group_of_[tensor]));
+    return ViewOf(tensor);
+  }
+
+  absl::Status Add(const StaticOp& op) {
+    if (op.kind == OpKind::kMap || op.kind == OpKind::kReduce) return Fuse(op);
+    if (op.kind == OpKind::kReshape && group_of_[op.inputs[0]] != nullptr &&
+        WithoutLeadingOnes(DimsOf(op.inputs[0])) == WithoutLeadingOnes(DimsOf(op.outputs[0]))) {
+      Join(*group_of_[op.inputs[0]], op);
+      return absl::OkStatus();
+    }
+    std::vector<View> inputs;
+    for (const int input : op.inputs) {
+      ASSIGN_OR_RETURN(inputs.emplace_back(), Materialize(input));
+    }
+    if (op.kind == OpKind::kKernel) return AddKernel(op, std::move(inputs));
+    View& result = views_[op.outputs[0]];
+    const Dims& dims = DimsOf(op.outputs[0]);
+    if (op.kind == OpKind::kLayer) {
+      ASSIGN_OR_RETURN(result, layers_.Add(op, std::move(inputs)));
+    } else if (op.kind == OpKind::kRestride) {
+      result = inputs[0].Walked(op.walks, dims);
+    } else {
+      const std::optional<View> in_place = inputs[0].Reshaped(dims);
+      result = in_place ? *in_place : *schedule_.Copy(inputs[0]).Reshaped(dims);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddKernel(const StaticOp& op, std::vector<View> inputs) {
+    std::vector<Operand> operands;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      operands.push_back(graph_.tensors[op.inputs[i]]);
+      inputs[i] = views_[op.inputs[i]] = schedule_.Densify(views_[op.inputs[i]]);
+    }
+    ASSIGN_OR_RETURN(PreparedOp prepared, PrepareOp(*op.node, operands, runtime_));
+    std::vector<View> outputs;
+    for (const int output : op.outputs) {
+      Place(output, {});
+      outputs.push_back(views_[output]);
+    }
+    schedule_.AddCall(std::move(prepared.kernel), inputs, outputs);
+    return absl::OkStatus();
+  }
+
+  void Join(Group& group, const StaticOp& op) {
+    group.ops.push_back(&op);
+    group.reduces |= op.kind == OpKind::kReduce;
+    group_of_[op.outputs[0]] = &group;
+  }
+
+  // The op joins the groups of its inputs, which become one. Those that do not fit are closed.
+  absl::Status Fuse(const StaticOp& op) {
+    const Dims domain =
+        WithoutLeadingOnes(DimsOf(op.kind == OpKind::kReduce ? op.inputs[0] : op.outputs[0]));
+    Group* home = nullptr;
+    for (const int input : op.inputs) {
+      Group* const group = group_of_[input];
+      if (group == nullptr || group == home) continue;
+      const size_t size = group->ops.size() + (home != nullptr ? home->ops.size() : 0);
+      if (!group->Admits(domain) || size >= kMostOpsInLoop ||
+          (home != nullptr && home->domain != group->domain)) {
+        RETURN_IF_ERROR(Close(*group));
+      } else if (home == nullptr) {
+        home = group;
+      } else {
+        for (const StaticOp* member : std::exchange(group->ops, {})) Join(*home, *member);
+      }
+    }
+    Join(home != nullptr ? *home : groups_.emplace_back(domain), op);
+    return absl::OkStatus();
+  }
+
+  absl::Status Close(Group& group) {
+    const std::vector<const StaticOp*> ops = std::exchange(group.ops, {});
+    LoopBuilder builder(graph_, group.domain);
+    for (const StaticOp* op : ops) {
+      for (const int input : op->inputs) {
+        if (!builder.Has(input)) builder.Load(input, [&] { return ViewOf(input); });
+        if (group_of_[input] == &group) --uses_[input];
+      }
+      RETURN_IF_ERROR(builder.Add(*op));
+    }
+    for (const StaticOp* op : ops) {
+      const int tensor = op->outputs[0];
+      group_of_[tensor] = nullptr;
+      if (uses_[tensor] == 0) continue;
+      Place(tensor, {});
+      builder.Store(tensor, views_[tensor]);
+    }
+    schedule_.AddLoop(std::move(builder.loop), builder.inputs, builder.outputs);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddResult(int tensor) {
+    ASSIGN_OR_RETURN(View view, Materialize(tensor));
+    const size_t bytes = ElementCount(view.dims) * SizeOf(view.dtype);
+    if (!view.IsDense() || schedule_.memories[view.memory].bytes != bytes) view = schedule_.Copy(view);
+    Memory& memory = schedule_.memories[view.memory];
+    if (memory.kind == Memory::Kind::kTemporary) memory.kind = Memory::Kind::kResult;
+    schedule_.results.push_back(view);
+    return absl::OkStatus();
+  }
+
+  const StaticGraph& graph_;
+  const Runtime& runtime_;
+  Schedule schedule_;
+  std::vector<int> uses_;  // For each tensor, less those inside the loop that makes it.
+  std::vector<View> views_;
+  std::deque<Group> groups_;
+  std::vector<Group*> group_of_;  // For each tensor, the open group that makes it, or null.
+  LayerScheduler layers_;
+};
+
+}  // namespace
+
+absl::StatusOr<Schedule> MakeSchedule(const StaticGraph& graph, const Runtime& runtime) {
+  return Scheduler(graph, runtime).Run();
+}
+
+}  // namespace graphopt

@@ -1,0 +1,59 @@
+#ifndef EXECUTOR_JIT_STATIC_GRAPH_H_
+#define EXECUTOR_JIT_STATIC_GRAPH_H_
+
+// A cluster under real shapes: shape arithmetic is folded away, and each op is of one of the few
+// kinds that the scheduler knows. Tensors are named by their index.
+
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+#include "kernels/kernel.h"
+#include "kernels/layers/layer.h"
+
+namespace graphopt {
+
+enum class OpKind : uint8_t {
+  kMap,       // An elementwise op whose inputs broadcast by NumPy's rule.
+  kReduce,    // Folds the last axis, to size 1, with an elementwise op.
+  kReshape,   // The same elements in their order.
+  kRestride,  // A transpose or a slice.
+  kLayer,     // A float product or convolution, with its ending.
+  kKernel,    // Any other op, by its plain kernel.
+};
+
+// How one axis of a kRestride's result runs through the input.
+struct AxisWalk {
+  int input_axis;
+  int64_t begin = 0;
+  int64_t step = 1;
+};
+
+struct StaticOp {
+  OpKind kind = OpKind::kKernel;
+  const Node* node = nullptr;  // Where it came from. Its attrs are the op's.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  std::string_view elementwise;  // For kMap and kReduce.
+  Tensor identity;               // For kReduce: the value that it starts from.
+  std::vector<AxisWalk> walks;   // For kRestride.
+  Ending ending;                 // For kLayer, whose last inputs serve it.
+};
+
+struct StaticGraph {
+  // For each tensor, how often ops and the graph's outputs name it.
+  std::vector<int> CountUses() const;
+
+  std::vector<Operand> tensors;  // Those with a value are constants, and no op makes them.
+  std::vector<StaticOp> ops;     // In an order in which they can run.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+};
+
+// Whether a kLayer is a convolution whose tensors have their channels on axis 1.
+bool HasChannelsFirst(const StaticOp& layer);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_JIT_STATIC_GRAPH_H_

@@ -1,0 +1,41 @@
+#ifndef EXECUTOR_STEP_H_
+#define EXECUTOR_STEP_H_
+
+#include <memory>
+#include <span>
+
+#include "absl/status/status.h"
+#include "executor/buffer_pool.h"
+#include "executor/session.h"
+#include "graph/graph.h"
+
+namespace graphopt {
+
+// What all steps of one run share, those of nested plans too.
+struct RunContext {
+  const RunOptions& options;
+  BufferPool& buffers;
+  Trace* trace;  // Or null.
+  int call_depth = 0;
+};
+
+using StepInputs = std::span<const Tensor* const>;
+
+// A unit of a plan: an op, a cluster or a call. It is shared by concurrent runs.
+class Step {
+ public:
+  // A step's state for one run at a time: what it prepared for the inputs that it last met.
+  class Runner {
+   public:
+    virtual ~Runner() = default;
+    // Fills `outputs`, and records what it ran in the context's trace.
+    virtual absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) = 0;
+  };
+
+  virtual ~Step() = default;
+  virtual std::unique_ptr<Runner> NewRunner() const = 0;
+};
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_STEP_H_

@@ -1,0 +1,13 @@
+#ifndef KERNELS_LAYERS_KERNELS_H_
+#define KERNELS_LAYERS_KERNELS_H_
+
+#include "kernels/kernel.h"
+
+namespace graphopt {
+
+// Adds products, convolutions and pools.
+void AddLayerKernels(KernelRegistry& registry);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_LAYERS_KERNELS_H_

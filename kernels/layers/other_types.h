@@ -1,0 +1,20 @@
+#ifndef KERNELS_LAYERS_OTHER_TYPES_H_
+#define KERNELS_LAYERS_OTHER_TYPES_H_
+
+// Layers for the dtypes that oneDNN does not serve.
+
+#include "kernels/layers/layer.h"
+
+namespace graphopt {
+
+// For double, int32 and int64; nothing for other dtypes.
+std::optional<Kernel> EigenProduct(DType dtype, const Product& product);
+std::optional<Kernel> EigenConvolution(DType dtype, const Convolution& convolution);
+
+// A kernel for the 16-bit float tensors of `setup` that widens them, runs `float_kernel`, and
+// rounds its result.
+Kernel ThroughFloat(const KernelSetup& setup, Kernel float_kernel);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_LAYERS_OTHER_TYPES_H_

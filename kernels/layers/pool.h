@@ -1,0 +1,13 @@
+#ifndef KERNELS_LAYERS_POOL_H_
+#define KERNELS_LAYERS_POOL_H_
+
+#include "kernels/kernel.h"
+
+namespace graphopt {
+
+// The kernel of a MaxPool or AvgPool, on elements of `dtype`.
+absl::StatusOr<Kernel> MakePool(const KernelSetup& setup, DType dtype);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_LAYERS_POOL_H_
