@@ -25,11 +25,28 @@ cc_library(
         "op_names.h",
         "scalar_program.h",
     ],
-    # These let the loops be vectorized. None of them changes a result.
+    # These let the loops be vectorized and unrolled. None of them changes a result.
     copts = [
         "-fopenmp-simd",
         "-fno-math-errno",
         "-fno-trapping-math",
+        "-fpeel-loops",
     ],
     deps = ["//kernels:kernel"],
+)
+
+cc_test(
+    name = "elementwise_test",
+    size = "small",
+    srcs = [
+        "definitions_test.cc",
+        "kernels_test.cc",
+        "test_helpers.h",
+        "transcendentals_test.cc",
+    ],
+    deps = [
+        ":elementwise",
+        "//kernels",
+        "@deps//:gtest_main",
+    ],
 )

@@ -132,10 +132,7 @@ Lanes Extremum(In in) {
 Lanes Relu(In in) { return in.floating() && !in.short_float() ? Max(0, in[0]) + 0 : Max(0, in[0]); }
 
 Lanes LeakyRelu(In in) {
-  const Lanes x = in[0];
-  const Lanes attr = Convert(x, DType::kFloat).Like(in.attrs().Float("alpha"));
-  const Lanes alpha = Widen(Cast(attr, DType::kFloat, in.dtype(), /*truncate=*/false), in.dtype());
-  return Select(x > 0, x, x * alpha);
+  return Select(in[0] > 0, in[0], in[0] * in.Rounded(in.attrs().Float("alpha")));
 }
 
 // Not Expm1: TensorFlow's Elu and Selu lose the same digits.
@@ -148,9 +145,11 @@ Lanes Selu(In in) {
   return Select(in[0] < 0, below, in.Rounded(kScale) * in[0]);
 }
 
-// Far from zero it is x or e^x. TensorFlow switches at 2 + log(epsilon of T) and its negative.
+// Far from zero it is x or e^x. TensorFlow switches at 2 + log(epsilon of T) and its negative,
+// and takes the epsilon of f16 to be 2^-13.
 Lanes Softplus(In in) {
-  const double epsilon = std::ldexp(1, -FractionBits(in.dtype()));
+  const double epsilon =
+      std::ldexp(1, in.dtype() == DType::kHalf ? -13 : -FractionBits(in.dtype()));
   const Lanes threshold = in.Rounded(in.Rounded(std::log(epsilon)) + 2);
   const Lanes x = in[0];
   const Lanes power = in.Rounded(Exp(x));
@@ -247,7 +246,7 @@ constexpr Definition kDefinitions[] = {
 
     {"Relu", kNumbers, Relu},
     {"Relu6", kNumbers, [](In in) { return Min(6, Relu(in)); }},
-    {"LeakyRelu", kNumbers, LeakyRelu},
+    {"LeakyRelu", kFloats, LeakyRelu},
     {"Elu", kFloats, [](In in) { return Select(in[0] < 0, ExpLessOne(in), in[0]); }},
     {"Selu", kFloats, Selu},
     {"Softplus", kFloats, Softplus},

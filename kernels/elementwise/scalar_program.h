@@ -48,12 +48,12 @@ enum class Primitive : uint8_t {
   kConvert,  // As static_cast, but never to bool. A float must fit the integer that it becomes.
   kBitcast,  // Between types of one size.
   kCall,     // Floats: `immediate` points to a C function T(T) or T(T, T), called on each lane.
-  kFailIf,   // (bool, value) gives value. If any lane is true, the op fails with failure(immediate).
+  kFailIf,  // (bool, value) gives value. If any lane is true, the op fails with failure(immediate).
 };
 
 struct Instruction {
   Primitive primitive = Primitive::kConstant;
-  DType type = DType::kUnknown;              // Of the result's lanes.
+  DType type = DType::kUnknown;                // Of the result's lanes.
   std::array<int, 3> operands = {-1, -1, -1};  // Earlier instructions; -1 where there is none.
   uint64_t immediate = 0;
 
