@@ -46,3 +46,24 @@ cc_library(
         "//proto:graph",
     ],
 )
+
+cc_test(
+    name = "io_test",
+    size = "small",
+    srcs = [
+        "file_test.cc",
+        "graph_file_test.cc",
+        "notation_test.cc",
+        "npy_test.cc",
+        "test_support.h",
+    ],
+    copts = ["-O0"],
+    deps = [
+        ":io",
+        ":protos",
+        "//graph:op",
+        "//graph:tensor",
+        "//proto:graph",
+        "@deps//:gtest_main",
+    ],
+)
