@@ -31,3 +31,13 @@ cc_proto(
         ":graph",
     ],
 )
+
+cc_proto(
+    name = "graphopt",
+    srcs = ["graphopt.proto"],
+    grpc = True,
+    deps = [
+        ":config",
+        ":graph",
+    ],
+)

@@ -1,0 +1,63 @@
+cc_library(
+    name = "server",
+    srcs = [
+        "graphopt_service.cc",
+        "master_service.cc",
+        "server.cc",
+        "services.cc",
+        "services.h",
+    ],
+    hdrs = ["server.h"],
+    visibility = ["//:from_server"],
+    deps = [
+        ":errors",
+        ":session_table",
+        ":translate",
+        "//executor",
+        "//graph",
+        "//graph:tensor",
+        "//graph/io",
+        "//graph/io:protos",
+        "//optimizer",
+        "//proto:graphopt",
+        "//proto:master",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "errors",
+    srcs = ["errors.cc"],
+    hdrs = ["errors.h"],
+    deps = [
+        "@deps//:glog",
+        "@deps//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "session_table",
+    srcs = ["session_table.cc"],
+    hdrs = ["session_table.h"],
+    deps = [
+        "//executor",
+        "//graph",
+        "//graph:tensor",
+        "//graph/ops",
+        "@deps//:glog",
+    ],
+)
+
+cc_library(
+    name = "translate",
+    srcs = ["translate.cc"],
+    hdrs = ["translate.h"],
+    deps = [
+        ":session_table",
+        "//executor",
+        "//graph:tensor",
+        "//graph/io:protos",
+        "//proto:config",
+        "//proto:graphopt",
+    ],
+)

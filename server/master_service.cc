@@ -1,0 +1,180 @@
+// tensorflow.MasterService, which tf.compat.v1.Session calls.
+
+#include "graph/io/graph_proto.h"
+#include "graph/status_macros.h"
+#include "proto/master.grpc.pb.h"
+#include "server/errors.h"
+#include "server/services.h"
+#include "server/translate.h"
+
+namespace graphopt {
+namespace {
+
+namespace tf = tensorflow;
+using grpc::ServerContext;
+
+absl::Status NoPartialRuns() { return absl::UnimplementedError("partial runs are not supported"); }
+
+class MasterService final : public tf::MasterService::Service {
+ public:
+  explicit MasterService(SessionOptions defaults) : defaults_(std::move(defaults)) {}
+
+  grpc::Status CreateSession(ServerContext* /*context*/, const tf::CreateSessionRequest* request,
+                             tf::CreateSessionResponse* response) override {
+    return Answer("CreateSession", Create(Owned(request), *response));
+  }
+
+  grpc::Status ExtendSession(ServerContext* /*context*/, const tf::ExtendSessionRequest* request,
+                             tf::ExtendSessionResponse* response) override {
+    return Answer("ExtendSession", Extend(Owned(request), *response));
+  }
+
+  grpc::Status RunStep(ServerContext* context, const tf::RunStepRequest* request,
+                       tf::RunStepResponse* response) override {
+    const absl::Status status = Step(*context, Owned(request), *response);
+    if (status.ok() || !request->store_errors_in_response_body()) return Answer("RunStep", status);
+    const absl::Status failure = ReportFailure("RunStep", status);
+    response->set_status_code(static_cast<tf::error::Code>(failure.code()));
+    response->set_status_error_message(failure.message());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status PartialRunSetup(ServerContext* /*context*/,
+                               const tf::PartialRunSetupRequest* /*request*/,
+                               tf::PartialRunSetupResponse* /*response*/) override {
+    return Answer("PartialRunSetup", NoPartialRuns());
+  }
+
+  grpc::Status CloseSession(ServerContext* /*context*/, const tf::CloseSessionRequest* request,
+                            tf::CloseSessionResponse* /*response*/) override {
+    return Answer("CloseSession", sessions_.Close(request->session_handle()));
+  }
+
+  grpc::Status ListDevices(ServerContext* /*context*/, const tf::ListDevicesRequest* request,
+                           tf::ListDevicesResponse* response) override {
+    tf::DeviceAttributes& device = *response->add_local_device();
+    device.set_name(kCpuDevice);
+    device.set_device_type("CPU");
+    if (request->session_handle().empty()) return grpc::Status::OK;
+    return Answer("ListDevices", sessions_.Find(request->session_handle()).status());
+  }
+
+  grpc::Status Reset(ServerContext* /*context*/, const tf::ResetRequest* /*request*/,
+                     tf::ResetResponse* /*response*/) override {
+    sessions_.CloseAll();
+    return grpc::Status::OK;
+  }
+
+  grpc::Status MakeCallable(ServerContext* /*context*/, const tf::MakeCallableRequest* request,
+                            tf::MakeCallableResponse* response) override {
+    return Answer("MakeCallable", Make(*request, *response));
+  }
+
+  grpc::Status RunCallable(ServerContext* context, const tf::RunCallableRequest* request,
+                           tf::RunCallableResponse* response) override {
+    return Answer("RunCallable", Call(*context, Owned(request), *response));
+  }
+
+  grpc::Status ReleaseCallable(ServerContext* /*context*/,
+                               const tf::ReleaseCallableRequest* request,
+                               tf::ReleaseCallableResponse* /*response*/) override {
+    const auto session = sessions_.Find(request->session_handle());
+    return Answer("ReleaseCallable",
+                  session.ok() ? (*session)->Release(request->handle()) : session.status());
+  }
+
+ private:
+  absl::Status Create(tf::CreateSessionRequest& request, tf::CreateSessionResponse& response) {
+    ASSIGN_OR_RETURN(SessionOptions options, ApplyConfig(request.config(), defaults_));
+    ASSIGN_OR_RETURN(GraphSpec graph, TakeGraph(*request.mutable_graph_def()));
+    ASSIGN_OR_RETURN(auto session, ClientSession::Create(std::move(graph), std::move(options)));
+    response.set_session_handle(sessions_.Add(std::move(session)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Extend(tf::ExtendSessionRequest& request, tf::ExtendSessionResponse& response) {
+    ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
+    ASSIGN_OR_RETURN(GraphSpec more, TakeGraph(*request.mutable_graph_def()));
+    ASSIGN_OR_RETURN(const int64_t version,
+                     session->Extend(std::move(more), request.current_graph_version()));
+    response.set_new_graph_version(version);
+    return absl::OkStatus();
+  }
+
+  absl::Status Step(const ServerContext& context, tf::RunStepRequest& request,
+                    tf::RunStepResponse& response) {
+    if (!request.partial_run_handle().empty()) return NoPartialRuns();
+    ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
+    RETURN_IF_ERROR(session->Admit(request.request_id()));
+    ASSIGN_OR_RETURN(const RunWishes wishes, WishesFromProto(request.options()));
+
+    Endpoints endpoints{.fetches = {request.fetch().begin(), request.fetch().end()},
+                        .targets = {request.target().begin(), request.target().end()}};
+    std::vector<Tensor> feeds;
+    RepeatBudget budget;
+    for (tf::NamedTensorProto& feed : *request.mutable_feed()) {
+      endpoints.feeds.push_back(feed.name());
+      ASSIGN_OR_RETURN(feeds.emplace_back(), TakeFeed(feed.name(), *feed.mutable_tensor(), budget));
+    }
+    ASSIGN_OR_RETURN(const DeclaredRun run, session->Declare(std::move(endpoints), wishes));
+    ASSIGN_OR_RETURN(const RunOutcome outcome,
+                     RunForClient(context, *session, run, feeds, *response.mutable_metadata()));
+    for (int i = 0; i < request.fetch_size(); ++i) {
+      tf::NamedTensorProto& result = *response.add_tensor();
+      result.set_name(request.fetch(i));
+      TensorToProto(outcome.results[i], TensorEncoding::kContent, *result.mutable_tensor());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Make(const tf::MakeCallableRequest& request, tf::MakeCallableResponse& response) {
+    ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
+    RETURN_IF_ERROR(session->Admit(request.request_id()));
+    const tf::CallableOptions& options = request.options();
+    if (!options.tensor_connection().empty() || !options.feed_devices().empty() ||
+        !options.fetch_devices().empty()) {
+      return absl::UnimplementedError(
+          "a callable's tensor_connection, feed_devices and fetch_devices are not supported");
+    }
+    ASSIGN_OR_RETURN(const RunWishes wishes, WishesFromProto(options.run_options()));
+    Endpoints endpoints{.feeds = {options.feed().begin(), options.feed().end()},
+                        .fetches = {options.fetch().begin(), options.fetch().end()},
+                        .targets = {options.target().begin(), options.target().end()}};
+    ASSIGN_OR_RETURN(DeclaredRun run, session->Declare(std::move(endpoints), wishes));
+    response.set_handle(session->Keep(std::move(run)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Call(const ServerContext& context, tf::RunCallableRequest& request,
+                    tf::RunCallableResponse& response) {
+    ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
+    RETURN_IF_ERROR(session->Admit(request.request_id()));
+    ASSIGN_OR_RETURN(const auto run, session->Find(request.handle()));
+    const std::vector<std::string>& names = run->endpoints.feeds;
+    if (request.feed_size() != std::ssize(names)) {
+      return Invalid("the callable takes ", names.size(), " feeds, not ", request.feed_size());
+    }
+    std::vector<Tensor> feeds(names.size());
+    RepeatBudget budget;
+    for (int i = 0; i < request.feed_size(); ++i) {
+      ASSIGN_OR_RETURN(feeds[i], TakeFeed(names[i], *request.mutable_feed(i), budget));
+    }
+    ASSIGN_OR_RETURN(const RunOutcome outcome,
+                     RunForClient(context, *session, *run, feeds, *response.mutable_metadata()));
+    for (const Tensor& result : outcome.results) {
+      TensorToProto(result, TensorEncoding::kContent, *response.add_fetch());
+    }
+    return absl::OkStatus();
+  }
+
+  const SessionOptions defaults_;
+  SessionTable sessions_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeMasterService(const SessionOptions& defaults) {
+  return std::make_unique<MasterService>(defaults);
+}
+
+}  // namespace graphopt

@@ -1,0 +1,45 @@
+#ifndef SERVER_SERVICES_H_
+#define SERVER_SERVICES_H_
+
+// The two services, and what their methods share.
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "executor/session.h"
+#include "grpcpp/impl/service_type.h"
+#include "grpcpp/server_context.h"
+#include "proto/config.pb.h"
+#include "server/session_table.h"
+
+namespace graphopt {
+
+std::unique_ptr<grpc::Service> MakeMasterService(const SessionOptions& defaults);
+std::unique_ptr<grpc::Service> MakeGraphoptService(const SessionOptions& defaults);
+
+// gRPC parses each call's request into a message of its own that nothing reads afterwards, so a
+// method may move graphs and tensors out of it.
+template <typename Request>
+Request& Owned(const Request* request) {
+  return const_cast<Request&>(*request);
+}
+
+// Reports a failure through ReportFailure.
+grpc::Status Answer(std::string_view method, const absl::Status& status);
+
+struct RunOutcome {
+  std::vector<Tensor> results;
+  Trace trace;  // If step_stats were asked for.
+};
+
+// Runs until it is done, its time is up, the call is cancelled or the session is closed. Adds to
+// `metadata` what the run's wishes ask for.
+absl::StatusOr<RunOutcome> RunForClient(const grpc::ServerContext& context,
+                                        const ClientSession& session, const DeclaredRun& run,
+                                        std::span<const Tensor> feeds,
+                                        tensorflow::RunMetadata& metadata);
+
+}  // namespace graphopt
+
+#endif  // SERVER_SERVICES_H_

@@ -1,0 +1,139 @@
+#include "server/session_table.h"
+
+#include "absl/time/clock.h"
+#include "glog/logging.h"
+#include "graph/link.h"
+#include "graph/names.h"
+#include "graph/ops/registry.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+using Names = absl::flat_hash_set<std::string>;
+
+// Adds the functions of `graph` to `functions`, and checks that each node has an op or one of them.
+absl::Status CheckOps(const GraphSpec& graph, Names& functions) {
+  for (const auto& [name, function] : graph.header.library.functions) functions.insert(name);
+  for (const NodeSpec& node : graph.nodes) {
+    if (FindOp(node.op) == nullptr && !functions.contains(node.op)) {
+      return WithContext(UnknownOpError(node.op), DescribeNode(node.name, node.op));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status UnknownCallable(int64_t handle) { return Invalid("there is no callable ", handle); }
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<ClientSession>> ClientSession::Create(GraphSpec graph,
+                                                                     SessionOptions options) {
+  Names functions;
+  RETURN_IF_ERROR(CheckOps(graph, functions));
+  ASSIGN_OR_RETURN(Graph linked, Link(std::move(graph)));
+  auto session = std::make_shared<ClientSession>(std::move(linked), std::move(options));
+  session->function_names_ = std::move(functions);
+  return session;
+}
+
+absl::StatusOr<int64_t> ClientSession::Extend(GraphSpec more, int64_t version) {
+  const std::scoped_lock lock(graph_mutex_);
+  if (version != version_) {
+    return absl::AbortedError(absl::StrCat("the graph is at version ", version_, ", not ", version));
+  }
+  Names functions = function_names_;
+  RETURN_IF_ERROR(CheckOps(more, functions));
+  RETURN_IF_ERROR(session_.Extend(std::move(more)));
+  function_names_ = std::move(functions);
+  return ++version_;
+}
+
+absl::StatusOr<DeclaredRun> ClientSession::Declare(Endpoints endpoints, const RunWishes& wishes) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Callable> callable, session_.Prepare(endpoints));
+  return DeclaredRun{std::move(endpoints), std::move(callable), wishes};
+}
+
+int64_t ClientSession::Keep(DeclaredRun run) {
+  const std::scoped_lock lock(mutex_);
+  callables_[next_handle_] = std::make_shared<const DeclaredRun>(std::move(run));
+  return next_handle_++;
+}
+
+absl::StatusOr<std::shared_ptr<const DeclaredRun>> ClientSession::Find(int64_t handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = callables_.find(handle);
+  if (found == callables_.end()) return UnknownCallable(handle);
+  return found->second;
+}
+
+absl::Status ClientSession::Release(int64_t handle) {
+  const std::scoped_lock lock(mutex_);
+  return callables_.erase(handle) == 1 ? absl::OkStatus() : UnknownCallable(handle);
+}
+
+absl::Status ClientSession::Admit(int64_t request_id) {
+  constexpr size_t kRequestsToRemember = 4096;
+  if (request_id == 0) return absl::OkStatus();
+  const std::scoped_lock lock(mutex_);
+  if (!recent_requests_.insert(request_id).second) {
+    return absl::AbortedError(absl::StrCat("request ", request_id, " was received before"));
+  }
+  request_order_.push_back(request_id);
+  if (request_order_.size() > kRequestsToRemember) {
+    recent_requests_.erase(request_order_.front());
+    request_order_.pop_front();
+  }
+  return absl::OkStatus();
+}
+
+std::string SessionTable::Add(std::shared_ptr<ClientSession> session) {
+  // Declared first: ending a session can take a while, and must not hold up the others.
+  std::vector<Entries::node_type> expired;
+  const std::scoped_lock lock(mutex_);
+  const absl::Time now = absl::Now();
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto entry = next++;
+    if (now - entry->second.last_use < idle_limit_) continue;
+    LOG(INFO) << "session " << entry->first << " expired";
+    expired.push_back(entries_.extract(entry));
+  }
+  const std::string handle = absl::StrCat(absl::Hex(random_(), absl::kZeroPad16));
+  entries_[handle] = {std::move(session), now};
+  LOG(INFO) << "session " << handle << " created; " << entries_.size() << " open";
+  return handle;
+}
+
+absl::Status SessionTable::UnknownHandle(std::string_view handle) const {
+  return absl::AbortedError(absl::StrCat("there is no session \"", handle,
+                                         "\": it was closed or reset, was unused for ", idle_limit_,
+                                         ", or the server has restarted"));
+}
+
+absl::StatusOr<std::shared_ptr<ClientSession>> SessionTable::Find(std::string_view handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(handle);
+  if (found == entries_.end()) return UnknownHandle(handle);
+  found->second.last_use = absl::Now();
+  return found->second.session;
+}
+
+absl::Status SessionTable::Close(std::string_view handle) {
+  std::unique_lock lock(mutex_);
+  const Entries::node_type entry = entries_.extract(handle);
+  lock.unlock();
+  if (entry.empty()) return UnknownHandle(handle);
+  entry.mapped().session->Close();
+  LOG(INFO) << "session " << handle << " closed";
+  return absl::OkStatus();
+}
+
+void SessionTable::CloseAll() {
+  std::unique_lock lock(mutex_);
+  const Entries all = std::exchange(entries_, {});
+  lock.unlock();
+  for (const auto& [handle, entry] : all) entry.session->Close();
+  LOG(INFO) << "reset closed " << all.size() << " sessions";
+}
+
+}  // namespace graphopt

@@ -1,0 +1,101 @@
+#ifndef SERVER_SESSION_TABLE_H_
+#define SERVER_SESSION_TABLE_H_
+
+// What MasterService remembers between calls. All of it is thread-safe.
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/random/random.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "executor/session.h"
+
+namespace graphopt {
+
+// What a client wants of a run besides its results.
+struct RunWishes {
+  bool step_stats = false;
+  bool partition_graphs = false;
+  absl::Duration timeout = absl::InfiniteDuration();
+};
+
+struct DeclaredRun {
+  Endpoints endpoints;
+  std::shared_ptr<const Callable> callable;
+  RunWishes wishes;
+};
+
+class ClientSession {
+ public:
+  // As in TensorFlow, an unknown op is NOT_FOUND here and in Extend, even if no run needs it.
+  static absl::StatusOr<std::shared_ptr<ClientSession>> Create(GraphSpec graph,
+                                                               SessionOptions options);
+  ClientSession(Graph graph, SessionOptions options)
+      : session_(std::move(graph), std::move(options)) {}
+
+  // `version` must be the current one, which starts at 0. Returns the next.
+  absl::StatusOr<int64_t> Extend(GraphSpec more, int64_t version);
+  absl::StatusOr<DeclaredRun> Declare(Endpoints endpoints, const RunWishes& wishes);
+
+  // Callables, by handles that count from 0.
+  int64_t Keep(DeclaredRun run);
+  absl::StatusOr<std::shared_ptr<const DeclaredRun>> Find(int64_t handle);
+  absl::Status Release(int64_t handle);
+
+  // Refuses the retry of a recent request, which may have had its effects. 0 stands for no id.
+  absl::Status Admit(int64_t request_id);
+
+  void Close() { closed_ = true; }
+  bool closed() const { return closed_; }
+
+ private:
+  Session session_;
+  std::atomic<bool> closed_ = false;
+
+  std::mutex graph_mutex_;  // Guards the next two.
+  int64_t version_ = 0;
+  absl::flat_hash_set<std::string> function_names_;
+
+  std::mutex mutex_;  // Guards the rest.
+  int64_t next_handle_ = 0;
+  absl::flat_hash_map<int64_t, std::shared_ptr<const DeclaredRun>> callables_;
+  absl::flat_hash_set<int64_t> recent_requests_;
+  std::deque<int64_t> request_order_;
+};
+
+class SessionTable {
+ public:
+  // A client that is killed never closes its session, so Add drops those that are long unused.
+  explicit SessionTable(absl::Duration idle_limit = absl::Hours(24)) : idle_limit_(idle_limit) {}
+
+  // Returns a random handle, so that one from before a restart finds no other client's session.
+  std::string Add(std::shared_ptr<ClientSession> session);
+  absl::StatusOr<std::shared_ptr<ClientSession>> Find(std::string_view handle);
+  // Its running steps end with CANCELLED.
+  absl::Status Close(std::string_view handle);
+  void CloseAll();
+
+ private:
+  struct Entry {
+    std::shared_ptr<ClientSession> session;
+    absl::Time last_use;
+  };
+  using Entries = absl::flat_hash_map<std::string, Entry>;
+
+  absl::Status UnknownHandle(std::string_view handle) const;
+
+  const absl::Duration idle_limit_;
+  std::mutex mutex_;
+  absl::BitGen random_;
+  Entries entries_;
+};
+
+}  // namespace graphopt
+
+#endif  // SERVER_SESSION_TABLE_H_
