@@ -61,3 +61,22 @@ cc_library(
         "//proto:graphopt",
     ],
 )
+
+cc_test(
+    name = "server_test",
+    size = "small",
+    srcs = ["server_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":errors",
+        ":server",
+        ":session_table",
+        ":translate",
+        "//graph/io",
+        "//graph/io:protos",
+        "//proto:graphopt",
+        "//proto:master",
+        "@deps//:grpc",
+        "@deps//:gtest_main",
+    ],
+)

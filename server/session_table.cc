@@ -40,7 +40,8 @@ absl::StatusOr<std::shared_ptr<ClientSession>> ClientSession::Create(GraphSpec g
 absl::StatusOr<int64_t> ClientSession::Extend(GraphSpec more, int64_t version) {
   const std::scoped_lock lock(graph_mutex_);
   if (version != version_) {
-    return absl::AbortedError(absl::StrCat("the graph is at version ", version_, ", not ", version));
+    return absl::AbortedError(
+        absl::StrCat("the graph is at version ", version_, ", not ", version));
   }
   Names functions = function_names_;
   RETURN_IF_ERROR(CheckOps(more, functions));

@@ -14,8 +14,8 @@ absl::StatusOr<GraphSpec> ReadGraphFile(const std::string& path);
 // The same for the contents of such a file.
 absl::StatusOr<GraphSpec> ParseGraphFile(std::string_view contents);
 
-// Writes text if `path` ends in .pbtxt, .pbtext, .prototxt, .textproto, .txtpb or .txt in any letter
-// case, and binary otherwise. Equal graphs give equal bytes.
+// Writes text if `path` ends in .pbtxt, .pbtext, .prototxt, .textproto, .txtpb or .txt in any
+// letter case, and binary otherwise. Equal graphs give equal bytes.
 absl::Status WriteGraphFile(const GraphSpec& graph, const std::string& path);
 
 }  // namespace graphopt

@@ -22,45 +22,164 @@ using testing::Not;
 // Every field that a GraphSpec has no member for, and every kind of attr.
 constexpr std::string_view kRichGraph = R"pb(
   node {
-    name: "x" op: "Placeholder" device: "/cpu:0"
-    attr { key: "shape" value { shape { dim { size: -1 name: "batch" } dim { size: -2 } } } }
+    name: "x"
+    op: "Placeholder"
+    device: "/cpu:0"
+    attr {
+      key: "shape"
+      value {
+        shape {
+          dim { size: -1 name: "batch" }
+          dim { size: -2 }
+        }
+      }
+    }
     experimental_debug_info { original_node_names: "was_x" }
-    experimental_type { type_id: TFT_PRODUCT args { type_id: TFT_FLOAT } }
+    experimental_type {
+      type_id: TFT_PRODUCT
+      args { type_id: TFT_FLOAT }
+    }
   }
   node {
-    name: "y" op: "Mine" input: "x:1" input: "^x"
-    attr { key: "unset" value {} }
-    attr { key: "empty" value { list {} } }
-    attr { key: "s" value { s: "\377" } }
-    attr { key: "i" value { i: 0 } }
-    attr { key: "f" value { f: -0.0 } }
-    attr { key: "b" value { b: false } }
-    attr { key: "ref" value { type: DT_FLOAT_REF } }
-    attr { key: "rankless" value { shape { unknown_rank: true } } }
-    attr { key: "lists" value { list { s: "a" i: 1 f: 2 b: true type: DT_QINT8 shape {} } } }
-    attr { key: "call" value { func { name: "f" attr { key: "T" value { type: DT_HALF } } } } }
-    attr { key: "quantized" value { tensor { dtype: DT_QINT8 int_val: 3 } } }
-    attr { key: "versioned" value { tensor { dtype: DT_FLOAT version_number: 1 } } }
-    attr { key: "mixed" value { list { tensor { dtype: DT_INT8 tensor_content: "a" }
-                                       tensor { dtype: DT_VARIANT variant_val {} } } } }
-    attr { key: "huge" value { tensor { dtype: DT_FLOAT float_val: 1
-                                        tensor_shape { dim { size: 1000000000 } } } } }
+    name: "y"
+    op: "Mine"
+    input: "x:1"
+    input: "^x"
+    attr {
+      key: "unset"
+      value {}
+    }
+    attr {
+      key: "empty"
+      value { list {} }
+    }
+    attr {
+      key: "s"
+      value { s: "\377" }
+    }
+    attr {
+      key: "i"
+      value { i: 0 }
+    }
+    attr {
+      key: "f"
+      value { f: -0.0 }
+    }
+    attr {
+      key: "b"
+      value { b: false }
+    }
+    attr {
+      key: "ref"
+      value { type: DT_FLOAT_REF }
+    }
+    attr {
+      key: "rankless"
+      value { shape { unknown_rank: true } }
+    }
+    attr {
+      key: "lists"
+      value {
+        list {
+          s: "a"
+          i: 1
+          f: 2
+          b: true
+          type: DT_QINT8
+          shape {}
+        }
+      }
+    }
+    attr {
+      key: "call"
+      value {
+        func {
+          name: "f"
+          attr {
+            key: "T"
+            value { type: DT_HALF }
+          }
+        }
+      }
+    }
+    attr {
+      key: "quantized"
+      value { tensor { dtype: DT_QINT8 int_val: 3 } }
+    }
+    attr {
+      key: "versioned"
+      value { tensor { dtype: DT_FLOAT version_number: 1 } }
+    }
+    attr {
+      key: "mixed"
+      value {
+        list {
+          tensor { dtype: DT_INT8 tensor_content: "a" }
+          tensor {
+            dtype: DT_VARIANT
+            variant_val {}
+          }
+        }
+      }
+    }
+    attr {
+      key: "huge"
+      value {
+        tensor {
+          dtype: DT_FLOAT
+          float_val: 1
+          tensor_shape { dim { size: 1000000000 } }
+        }
+      }
+    }
   }
   library {
     function {
       signature {
-        name: "f" summary: "Does it." is_stateful: true control_output: "z" control_output: "a"
-        input_arg { name: "in" type_attr: "T" description: "d" handle_data { dtype: DT_INT8 } }
+        name: "f"
+        summary: "Does it."
+        is_stateful: true
+        control_output: "z"
+        control_output: "a"
+        input_arg {
+          name: "in"
+          type_attr: "T"
+          description: "d"
+          handle_data { dtype: DT_INT8 }
+        }
         output_arg { name: "out" type: DT_FLOAT }
-        attr { name: "T" type: "type" default_value { type: DT_FLOAT }
-               allowed_values { list { type: DT_FLOAT } } }
+        attr {
+          name: "T"
+          type: "type"
+          default_value { type: DT_FLOAT }
+          allowed_values { list { type: DT_FLOAT } }
+        }
       }
-      node_def { name: "n" op: "Neg" input: "in" attr { key: "T" value { placeholder: "T" } } }
+      node_def {
+        name: "n"
+        op: "Neg"
+        input: "in"
+        attr {
+          key: "T"
+          value { placeholder: "T" }
+        }
+      }
       ret { key: "out" value: "n:y:0" }
       control_ret { key: "a" value: "n" }
       control_ret { key: "z" value: "n" }
-      attr { key: "_noinline" value { b: true } }
-      arg_attr { key: 0 value { attr { key: "_name" value { s: "in" } } } }
+      attr {
+        key: "_noinline"
+        value { b: true }
+      }
+      arg_attr {
+        key: 0
+        value {
+          attr {
+            key: "_name"
+            value { s: "in" }
+          }
+        }
+      }
       resource_arg_unique_id { key: 0 value: 4 }
     }
     gradient { function_name: "f" gradient_func: "g" }
@@ -154,8 +273,9 @@ TEST(GraphFile, LargeConstantsSurviveAndSplatsStaySmall) {
             ramp.nodes[0].attrs);
 
   std::fill(values.begin() + 2, values.end(), -0.0F);
-  for (const Tensor& value : {Tensor::Of<float>({100000}, values), *ParseTensor("f16[99999] 2"),
-                              *ParseTensor("c64[9999] (1, 2)"), *ParseTensor("string[999] \"a\"")}) {
+  for (const Tensor& value :
+       {Tensor::Of<float>({100000}, values), *ParseTensor("f16[99999] 2"),
+        *ParseTensor("c64[9999] (1, 2)"), *ParseTensor("string[999] \"a\"")}) {
     const std::string file = Written(GraphOf(value), "b.pb");
     EXPECT_LT(file.size(), 100);
     EXPECT_EQ(ParseGraphFile(file).value().nodes[0].attrs, GraphOf(value).nodes[0].attrs);
@@ -192,8 +312,8 @@ TEST(GraphFile, BadFilesGetTheirNameAndCause) {
 
 // Whatever damage lets a file be read must leave a graph that can be written and read again.
 TEST(GraphFile, DamagedFilesAreRefusedOrStable) {
-  const std::string whole = Serialized(FromText<tf::GraphDef>(
-      absl::StrReplaceAll(kRichGraph, {{"1000000000", "1000"}})));
+  const std::string whole =
+      Serialized(FromText<tf::GraphDef>(absl::StrReplaceAll(kRichGraph, {{"1000000000", "1000"}})));
   std::mt19937 random(1);
   int readable = 0;
   for (int trial = 0; trial < 500; ++trial) {

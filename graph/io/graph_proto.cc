@@ -98,8 +98,9 @@ void UpdateSignature(const FunctionSpec& function, tf::OpDef& proto) {
 }
 
 absl::StatusOr<FunctionSpec> TakeFunction(tf::FunctionDef& proto, RepeatBudget& budget) {
-  FunctionSpec function{.results = {proto.ret().begin(), proto.ret().end()},
-                        .control_results = {proto.control_ret().begin(), proto.control_ret().end()}};
+  FunctionSpec function{
+      .results = {proto.ret().begin(), proto.ret().end()},
+      .control_results = {proto.control_ret().begin(), proto.control_ret().end()}};
   ASSIGN_OR_RETURN(function.signature, SignatureFromProto(proto.signature(), budget));
   ASSIGN_OR_RETURN(function.attrs, TakeAttrs(*proto.mutable_attr(), budget));
   ASSIGN_OR_RETURN(function.nodes, TakeNodes(*proto.mutable_node_def(), budget));
@@ -135,7 +136,8 @@ absl::StatusOr<FunctionLibrary> TakeLibrary(tf::FunctionDefLibrary& proto, Repea
     }
   }
   for (const tf::GradientDef& gradient : proto.gradient()) {
-    const auto first = library.gradients.emplace(gradient.function_name(), gradient.gradient_func());
+    const auto first =
+        library.gradients.emplace(gradient.function_name(), gradient.gradient_func());
     if (first.first->second != gradient.gradient_func()) {
       return Invalid("function \"", gradient.function_name(), "\" has two gradient functions");
     }

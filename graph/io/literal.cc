@@ -191,7 +191,8 @@ absl::StatusOr<AttrValue> ListAttr(const Literal& value, std::string_view item_k
 bool Scanner::AtEnd() {
   rest_ = absl::StripLeadingAsciiWhitespace(rest_);
   while (rest_.starts_with('#')) {
-    rest_ = absl::StripLeadingAsciiWhitespace(rest_.substr(std::min(rest_.find('\n'), rest_.size())));
+    rest_ =
+        absl::StripLeadingAsciiWhitespace(rest_.substr(std::min(rest_.find('\n'), rest_.size())));
   }
   return rest_.empty();
 }
@@ -215,7 +216,8 @@ absl::Status Scanner::Unexpected(std::string_view wanted) {
 std::string_view Scanner::Word() {
   if (AtEnd()) return "";
   const auto* end = std::ranges::find_if_not(rest_, [](char letter) {
-    return absl::ascii_isalnum(letter) || std::string_view("_./>+-?*").find(letter) != std::string_view::npos;
+    return absl::ascii_isalnum(letter) ||
+           std::string_view("_./>+-?*").find(letter) != std::string_view::npos;
   });
   const std::string_view word(rest_.begin(), end);
   rest_.remove_prefix(word.size());

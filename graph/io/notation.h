@@ -16,7 +16,8 @@
 
 namespace graphopt {
 
-// Errors start with "line N", counting from `first_line`. Link supplies the attrs that inputs imply.
+// Errors start with "line N", counting from `first_line`. Link supplies the attrs that inputs
+// imply.
 absl::StatusOr<GraphSpec> ParseNotation(std::string_view text, int first_line = 1);
 
 // Reads `f32[2,2] [[1, 2], [3, 4]]`. The values may be one flat list, or one value that fills.

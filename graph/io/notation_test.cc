@@ -44,15 +44,16 @@ TEST(Notation, TypesAttrsByTheSignature) {
 }
 
 TEST(Notation, TypesOtherAttrsByTheirLook) {
-  EXPECT_EQ(Node(R"(y = Mine(a=true, b=2, c=2.0, d="#\n", e=i8, f=[1, 2.5], g=[?], h=i32[] 7))").attrs,
-            AttrMap({{"a", true},
-                     {"b", 2},
-                     {"c", 2.0F},
-                     {"d", "#\n"},
-                     {"e", DType::kInt8},
-                     {"f", AttrList{.floats = {1, 2.5}}},
-                     {"g", Shape{Dim()}},
-                     {"h", Tensor::Scalar(7)}}));
+  EXPECT_EQ(
+      Node(R"(y = Mine(a=true, b=2, c=2.0, d="#\n", e=i8, f=[1, 2.5], g=[?], h=i32[] 7))").attrs,
+      AttrMap({{"a", true},
+               {"b", 2},
+               {"c", 2.0F},
+               {"d", "#\n"},
+               {"e", DType::kInt8},
+               {"f", AttrList{.floats = {1, 2.5}}},
+               {"g", Shape{Dim()}},
+               {"h", Tensor::Scalar(7)}}));
   EXPECT_TRUE(Node("y = Neg(x, _XlaCompile=true)").attrs.Bool("_XlaCompile"));
 }
 

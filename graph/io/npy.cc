@@ -46,7 +46,8 @@ absl::Status ParseDescr(std::string_view text, Header& header) {
   if (text.starts_with('[')) return Invalid("structured arrays are not supported");
   if (text.empty()) return Invalid("its header has no dtype");
   const std::string_view descr = text.substr(1, text.find(text[0], 1) - 1);
-  const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+  const std::string_view code =
+      descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
   header.big_endian = descr.starts_with('>');
   for (const auto& [known, dtype] : kTypeCodes) {
     if (code != known) continue;
@@ -54,7 +55,8 @@ absl::Status ParseDescr(std::string_view text, Header& header) {
     header.width = static_cast<int64_t>(SizeOf(dtype));
     return absl::OkStatus();
   }
-  if (code.starts_with('S') && absl::SimpleAtoi(code.substr(1), &header.width) && header.width > 0) {
+  if (code.starts_with('S') && absl::SimpleAtoi(code.substr(1), &header.width) &&
+      header.width > 0) {
     header.dtype = DType::kString;
     return absl::OkStatus();
   }

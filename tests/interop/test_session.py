@@ -1,0 +1,240 @@
+"""Stock TensorFlow as a client of `graphopt serve` and as a reader of what graphopt writes."""
+
+import os
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.core.protobuf import config_pb2
+from tensorflow.python.client import timeline
+
+tf1 = tf.compat.v1
+GRAPHOPT = os.environ["GRAPHOPT"]
+DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?", "c8", "c16", "S"]
+
+
+@pytest.fixture(scope="module")
+def target():
+    command = [GRAPHOPT, "serve", "--listen=127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield "grpc://" + server.stdout.readline().removeprefix("listening on ").strip()
+        finally:
+            server.terminate()
+    assert server.returncode == 0
+
+
+@pytest.fixture(autouse=True)
+def graph():
+    with tf.Graph().as_default() as fresh:
+        yield fresh
+
+
+def no_clusters():
+    config = tf1.ConfigProto()
+    config.graph_options.optimizer_options.global_jit_level = tf1.OptimizerOptions.OFF
+    return config
+
+
+def unoptimized():
+    config = tf1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.opt_level = tf1.OptimizerOptions.L0
+    return config
+
+
+def traced(session, fetches, feeds):
+    options = tf1.RunOptions(trace_level=tf1.RunOptions.FULL_TRACE, output_partition_graphs=True)
+    metadata = tf1.RunMetadata()
+    return session.run(fetches, feeds, options, metadata), metadata
+
+
+def executed(metadata):
+    (device,) = metadata.step_stats.dev_stats
+    return [step.timeline_label.split(" = ")[1].split("(")[0] for step in device.node_stats]
+
+
+def nodes(metadata):
+    (partition,) = metadata.partition_graphs
+    return list(partition.node)
+
+
+def sample(dtype):
+    return np.array([[0, 1, 2], [3, 40, 0]]).astype(dtype)
+
+
+def slow_chain(x):
+    """Minutes of products in small steps, once x is fed a large matrix."""
+    for _ in range(2000):
+        x = tf.raw_ops.MatMul(a=x, b=x)
+    return x
+
+
+def test_every_dtype_crosses_the_wire_as_feed_and_as_constant(target):
+    arrays = [sample(dtype) for dtype in [*DTYPES, tf.bfloat16.as_numpy_dtype]]
+    arrays += [np.zeros((0, 3), np.float32), np.array(7), np.array([b"long enough" * 9, b""])]
+    feeds = {tf1.placeholder(tf.as_dtype(array.dtype)): array for array in arrays}
+    fetches = [[tf.identity(x), tf.constant(array)] for x, array in feeds.items()]
+    with tf1.Session(target) as session:
+        for results, array in zip(session.run(fetches, feeds), arrays, strict=True):
+            for result in results:
+                np.testing.assert_array_equal(result, array)
+                assert result.dtype == (object if array.dtype.kind == "S" else array.dtype)
+
+
+def test_graph_grows_and_session_survives_errors(target):
+    with tf1.Session(target) as session:
+        assert [device.device_type for device in session.list_devices()] == ["CPU"]
+        x = tf1.placeholder(tf.float32, name="pixels")
+        assert session.run(tf.function(lambda v: v * 2.0)(x), {x: 3.0}) == 6.0
+        with pytest.raises(tf.errors.InvalidArgumentError, match="pixels") as failure:
+            session.run(x + 1.0)
+        assert failure.value.op is x.op
+        big = np.ones(1 << 22, np.float32)
+        np.testing.assert_array_equal(session.run(x - 1.0, {x: big}), big - 1)
+
+
+def test_an_intermediate_tensor_can_be_fed(target):
+    middle = tf.constant(2.0) * 3.0
+    y = middle + 1.0
+    with tf1.Session(target) as session:
+        assert [session.run(y), session.run(y, {middle: 1.0})] == [7.0, 2.0]
+
+
+def test_callables_work_and_partial_runs_say_that_they_do_not(target):
+    x = tf1.placeholder(tf.float32, [])
+    y = x * x
+    with tf1.Session(target) as session:
+        options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
+        square = session._make_callable_from_options(options)
+        assert square(np.array(3, np.float32)) == [9.0]
+        del square
+        with pytest.raises(tf.errors.UnimplementedError):
+            session.partial_run_setup([y], [x])
+
+
+def test_reset_closes_sessions(target):
+    one = tf.constant(1.0)
+    session = tf1.Session(target)
+    assert session.run(one) == 1.0
+    tf1.Session.reset(target)
+    with pytest.raises(tf.errors.AbortedError):
+        session.run(one)
+
+
+def test_a_missing_device_needs_soft_placement(target):
+    x = tf1.placeholder(tf.float32, [])
+    with tf.device("/gpu:7"):
+        y = -x
+    with tf1.Session(target) as session, pytest.raises(tf.errors.InvalidArgumentError):
+        session.run(y, {x: 1.0})
+    with tf1.Session(target, config=tf1.ConfigProto(allow_soft_placement=True)) as session:
+        assert session.run(y, {x: 1.0}) == -1.0
+
+
+def test_a_deadline_or_a_close_ends_a_step(target):
+    x = tf1.placeholder(tf.float32, [None, None])
+    y, large = slow_chain(x), np.zeros((1500, 1500), np.float32)
+    session = tf1.Session(target, config=unoptimized())
+    with pytest.raises(tf.errors.DeadlineExceededError):
+        session.run(y, {x: large}, tf1.RunOptions(timeout_in_ms=200))
+    assert session.run(y, {x: [[1.0]]}) == 1.0
+
+    closer = threading.Timer(0.5, session.close)
+    closer.start()
+    # On a slow machine the close may overtake the step.
+    with pytest.raises((tf.errors.CancelledError, tf.errors.AbortedError)):
+        session.run(y, {x: large})
+    closer.join()
+
+
+def test_config_decides_what_runs(target):
+    x = tf1.placeholder(tf.float32, [1000])
+    y = tf.tanh(tf.exp(tf.abs(x) * (tf.constant(1.0) + 1.0)))
+    ops = []
+    for config in (unoptimized(), no_clusters(), tf1.ConfigProto()):
+        with tf1.Session(target, config=config) as session:
+            value, metadata = traced(session, y, {x: np.zeros(1000)})
+        np.testing.assert_allclose(value, np.tanh(1), rtol=1e-6)
+        ops.append(sorted(executed(metadata)))
+    assert ops[0] == ["Abs", "AddV2", "Exp", "Mul", "Tanh"]
+    assert ops[1] == ["Abs", "Exp", "Mul", "Tanh"]
+    assert ops[2] == ["_XlaCompile", "_XlaRun"]
+    chrome_trace = timeline.Timeline(metadata.step_stats).generate_chrome_trace_format()
+    assert '"name": "_XlaRun"' in chrome_trace
+
+
+def test_collected_graph_carries_devices(target):
+    x = tf1.placeholder(tf.float32, [])
+    with tf.device("CPU:0"):
+        y = tf.function(lambda x: x + 1.0)(x)
+    with tf1.Session(target) as session:
+        value, metadata = traced(session, y, {x: 1.0})
+    assert value == 2.0
+    assert {node.device[-5:] for node in nodes(metadata)} == {"CPU:0"}
+
+
+def test_argument_shapes_let_a_transpose_fold_into_matmul(target):
+    @tf.function(input_signature=[tf.TensorSpec(None), tf.TensorSpec(None)])
+    def project(x, y):
+        return tf.raw_ops.MatMul(a=x, b=tf.reshape(tf.transpose(y, [1, 0]), [384, 1536]))
+
+    x, y = tf1.placeholder(tf.float32, [1, 384]), tf1.placeholder(tf.float32, [1536, 384])
+    rng = np.random.default_rng(0)
+    a, b = rng.random((1, 384), np.float32), rng.random((1536, 384), np.float32)
+    with tf1.Session(target, config=no_clusters()) as session:
+        value, metadata = traced(session, project(x, y), {x: a, y: b})
+    np.testing.assert_allclose(value, a @ b.T, rtol=1e-4)
+    (product,) = [node for node in nodes(metadata) if node.op == "MatMul"]
+    assert product.attr["transpose_b"].b
+    assert "ArithmeticOptimizer/FoldTransposeIntoMatMul_" in product.name
+    assert len(nodes(metadata)) == 4  # Two feeds, the product, one fetch.
+
+
+@pytest.mark.parametrize("name", ["out.pb", "out.pbtxt"])
+@pytest.mark.parametrize("flags", [[], ["--clusters"]])
+def test_tensorflow_runs_what_optimize_wrote(graph, tmp_path, name, flags):
+    rng = np.random.default_rng(0)
+    x = tf1.placeholder(tf.float32, [None, 4, 4, 32], name="x")
+    weights, stats = rng.random((3, 3, 32, 8), np.float32), rng.random((4, 8), np.float32)
+    conv = tf.nn.conv2d(x, weights, 1, "SAME")
+    normal, _, _ = tf1.nn.fused_batch_norm(conv, *stats, is_training=False)
+    scaled = tf.function(lambda v: tf.nn.relu(v) * tf.fill([4, 4, 8], 0.5))(normal)
+    tf.identity(tf.cond(tf.reduce_sum(x) > 0, lambda: scaled + 1.0, lambda: -scaled), name="y")
+    source, output = tmp_path / "in.pb", tmp_path / name
+    source.write_bytes(graph.as_graph_def().SerializeToString())
+
+    command = [GRAPHOPT, "optimize", source, f"--output={output}", "--fetch=y", *flags]
+    subprocess.run(command, check=True)
+
+    if output.suffix == ".pbtxt":
+        optimized = text_format.Parse(output.read_text(), tf1.GraphDef())
+    else:
+        optimized = tf1.GraphDef.FromString(output.read_bytes())
+    assert not [node for node in optimized.node if "BatchNorm" in node.op]
+    (again,) = tf1.import_graph_def(optimized, {"x": x}, ["y:0"])
+    with tf1.Session(config=unoptimized()) as session:
+        got, want = session.run([again, "y:0"], {x: rng.random((2, 4, 4, 32))})
+    np.testing.assert_allclose(got, want, rtol=1e-4)
+
+
+def test_numpy_files_go_in_and_come_out(graph, tmp_path):
+    arrays = [sample(dtype) for dtype in [*DTYPES, ">f8"]] + [sample("i4").T, np.float32(1)]
+    command = [GRAPHOPT, "run", str(tmp_path / "graph.pb")]
+    for i, array in enumerate(arrays):
+        np.save(tmp_path / f"x{i}.npy", array)
+        x = tf1.placeholder(tf.as_dtype(array.dtype.newbyteorder("=")), name=f"x{i}")
+        tf.identity(x, name=f"y{i}")
+        command += [f"--feed=x{i}={tmp_path}/x{i}.npy", f"--fetch=y{i}={tmp_path}/y{i}.npy"]
+    (tmp_path / "graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
+
+    subprocess.run(command, check=True)
+
+    for i, array in enumerate(arrays):
+        result = np.load(tmp_path / f"y{i}.npy")
+        np.testing.assert_array_equal(result, array)
+        assert (result.shape, result.dtype.kind) == (array.shape, array.dtype.kind)
