@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "graph/ops/families.h"
 #include "graph/ops/registry.h"
 #include "kernels/elementwise/op_names.h"
 #include "kernels/elementwise/test_helpers.h"
@@ -51,9 +52,11 @@ Tensor Bools(const std::vector<int32_t>& values) { return CastTo(DType::kBool, I
 Tensor F16(const std::vector<float>& values) { return CastTo(DType::kHalf, F32(values)); }
 
 TEST(Definitions, MatchTheOpsThatAreMarkedElementwise) {
-  for (const std::string_view name : AllOpNames()) {
-    EXPECT_EQ(FindOp(name)->Has(Trait::kElementwise), HasElementwiseDefinition(name)) << name;
+  for (const OpSpec& spec : AllOpSpecs()) {
+    EXPECT_EQ(FindOp(spec.name)->Has(Trait::kElementwise), HasElementwiseDefinition(spec.name))
+        << spec.name;
   }
+  EXPECT_EQ(ElementwiseOps().size(), ElementwiseOpNames().size());
 }
 
 TEST(Definitions, NanPassesThroughExtremaAndActivations) {
