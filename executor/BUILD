@@ -53,3 +53,18 @@ cc_library(
         "//optimizer",
     ],
 )
+
+cc_test(
+    name = "executor_test",
+    size = "small",
+    srcs = [
+        "compiled_test.cc",
+        "session_test.cc",
+        "test_support.h",
+    ],
+    deps = [
+        ":executor",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)

@@ -29,7 +29,7 @@ class BufferPool {
   struct Idle {
     std::vector<std::shared_ptr<Buffer>> buffers;  // A stack: the top is likeliest to be in cache.
     size_t untouched = 0;                          // How many at the bottom this run never took.
-    bool used = false;  // By this run.
+    bool used = false;                             // By this run.
   };
 
   std::map<size_t, Idle> by_size_;

@@ -40,8 +40,8 @@ class ClusterStep final : public Step {
     bool RunCompiled(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
       const StepTimer compile_timer(context.trace);
       if (program_ == nullptr || !program_->Accepts(inputs)) {
-        const bool waits = step_.always_waits_ || context.trace != nullptr ||
-                           context.options.wait_for_compilation;
+        const bool waits =
+            step_.always_waits_ || context.trace != nullptr || context.options.wait_for_compilation;
         program_ = step_.programs_.Find(inputs, waits);
         if (program_ == nullptr) return false;
       }

@@ -1,5 +1,7 @@
 #include "executor/plan.h"
 
+#include <ranges>
+
 #include "absl/container/flat_hash_map.h"
 #include "graph/status_macros.h"
 
@@ -81,13 +83,13 @@ absl::StatusOr<std::unique_ptr<Plan>> Plan::Make(std::span<const Value> inputs,
 void Plan::PlanLastUses() {
   std::vector<bool> needed_later(initial_slots_.size());
   for (const int slot : outputs_) needed_later[slot] = true;
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+  for (PlannedStep& step : std::views::reverse(steps_)) {
     auto use = [&](int slot) {
-      if (!needed_later[slot] && !initial_slots_[slot].valid()) step->last_uses.push_back(slot);
+      if (!needed_later[slot] && !initial_slots_[slot].valid()) step.last_uses.push_back(slot);
       needed_later[slot] = true;
     };
-    for (int i = 0; i < step->num_outputs; ++i) use(step->first_output + i);
-    for (const int slot : step->inputs) use(slot);
+    for (int i = 0; i < step.num_outputs; ++i) use(step.first_output + i);
+    for (const int slot : step.inputs) use(slot);
   }
 }
 

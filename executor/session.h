@@ -14,6 +14,8 @@
 
 namespace graphopt {
 
+class ResourceStore;
+
 enum class Jit : uint8_t {
   kOff,     // No auto-clustering. Ops marked `_XlaCompile` are still compiled.
   kAuto,    // Clusters compile in the background while their plain plan answers.
@@ -26,6 +28,8 @@ struct SessionOptions {
   bool soft_placement = true;
   bool verify = false;  // As in OptimizerOptions.
   Jit jit = Jit::kAuto;
+  // Where variables live. Sessions that are given one store share them; null gives a new one.
+  std::shared_ptr<ResourceStore> variables;
 
   // Runs the graph as it is written, calls inlined: the reference for tests and speed-ups.
   static SessionOptions Unoptimized();

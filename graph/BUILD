@@ -55,3 +55,13 @@ cc_library(
         "//graph/ops",
     ],
 )
+
+cc_test(
+    name = "graph_test",
+    size = "small",
+    srcs = ["graph_test.cc"],
+    deps = [
+        ":graph",
+        "@deps//:gtest_main",
+    ],
+)

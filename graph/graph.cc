@@ -96,8 +96,8 @@ absl::StatusOr<Value> Graph::ValueNamed(std::string_view tensor_name) const {
   ASSIGN_OR_RETURN(Node* const node, NodeNamed(name.node));
   if (name.port < kMaxOpaquePort) EnsureOpaqueResult(node, name.port);
   if (name.port >= node->num_outputs()) {
-    return Invalid("there is no tensor \"", tensor_name, "\": ",
-                   DescribeNode(node->name_, node->op_->name), " has ", node->num_outputs(),
+    return Invalid("there is no tensor \"", tensor_name,
+                   "\": ", DescribeNode(node->name_, node->op_->name), " has ", node->num_outputs(),
                    node->num_outputs() == 1 ? " result" : " results");
   }
   return node->output(name.port);

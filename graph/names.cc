@@ -59,7 +59,8 @@ std::string DidYouMean(std::string_view name, std::span<const std::string_view> 
   size_t least = too_far;
   std::string_view nearest;
   for (const std::string_view candidate : candidates) {
-    const size_t gap = std::max(name.size(), candidate.size()) - std::min(name.size(), candidate.size());
+    const size_t gap =
+        std::max(name.size(), candidate.size()) - std::min(name.size(), candidate.size());
     size_t distance = gap < least ? EditDistance(name, candidate) : too_far;
     if (candidate.ends_with(scoped)) distance = std::min<size_t>(distance, 1);
     if (distance < least) {

@@ -16,22 +16,22 @@ namespace graphopt {
 // What passes may assume of an op, so that they keep no lists of op names.
 enum class Trait : uint32_t {
   kNone = 0,
-  kCompilable = 1 << 0,   // May be in a cluster, if its tensors are of real dtypes.
-  kElementwise = 1 << 1,  // Each result element depends on the broadcast inputs' elements there.
-  kView = 1 << 2,         // Its result is input 0's elements in their order. It needs no kernel.
-  kIdentity = 1 << 3,     // Result i is input i.
-  kShapeOnly = 1 << 4,    // Reads its inputs' shapes, not their elements.
-  kReduction = 1 << 5,    // (input, axes) with `keep_dims`.
-  kInput = 1 << 6,        // Its value comes from outside the graph.
-  kOutput = 1 << 7,       // Hands a value to the outside.
-  kControlFlow = 1 << 8,  // Makes or joins dead values or frames: Switch, Merge, Enter and so on.
-  kCall = 1 << 9,         // Calls the function that its op or its attr `f` names.
-  kBatchNorm = 1 << 10,   // (x, scale, offset, mean, variance) with `epsilon` and `is_training`.
-  kProduct = 1 << 11,     // A matrix product, batched or not.
-  kInvolution = 1 << 12,  // f(f(x)) has the bits of x.
-  kIdempotent = 1 << 13,  // f(f(x)) has the bits of f(x).
-  kSum = 1 << 14,         // Add or AddV2.
-  kStateful = 1 << 15,    // From the signature: has effects, or depends on more than its inputs.
+  kCompilable = 1 << 0,    // May be in a cluster, if its tensors are of real dtypes.
+  kElementwise = 1 << 1,   // Each result element depends on the broadcast inputs' elements there.
+  kView = 1 << 2,          // Its result is input 0's elements in their order. It needs no kernel.
+  kIdentity = 1 << 3,      // Result i is input i.
+  kShapeOnly = 1 << 4,     // Reads its inputs' shapes, not their elements.
+  kReduction = 1 << 5,     // (input, axes) with `keep_dims`.
+  kInput = 1 << 6,         // Its value comes from outside the graph.
+  kOutput = 1 << 7,        // Hands a value to the outside.
+  kControlFlow = 1 << 8,   // Makes or joins dead values or frames: Switch, Merge, Enter and so on.
+  kCall = 1 << 9,          // Calls the function that its op or its attr `f` names.
+  kBatchNorm = 1 << 10,    // (x, scale, offset, mean, variance) with `epsilon` and `is_training`.
+  kProduct = 1 << 11,      // A matrix product, batched or not.
+  kInvolution = 1 << 12,   // f(f(x)) has the bits of x.
+  kIdempotent = 1 << 13,   // f(f(x)) has the bits of f(x).
+  kSum = 1 << 14,          // Add or AddV2.
+  kStateful = 1 << 15,     // From the signature: has effects, or depends on more than its inputs.
   kCommutative = 1 << 16,  // From the signature.
   kOpaque = 1 << 17,       // Has no signature: a custom op. Nothing is assumed of it.
 };

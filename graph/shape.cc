@@ -103,7 +103,8 @@ ValueType ValueType::Of(const Tensor& tensor) {
 
 bool ValueType::operator==(const ValueType& other) const {
   return dtype == other.dtype && shape == other.shape && is_ref == other.is_ref &&
-         elements == other.elements && constant.SameBits(other.constant);
+         elements == other.elements && held_shape == other.held_shape &&
+         constant.SameBits(other.constant);
 }
 
 }  // namespace graphopt

@@ -116,6 +116,9 @@ struct ValueType {
   Tensor constant;      // Valid if the value is known.
   // The elements of an index scalar or vector that is not constant, such as the result of Shape.
   std::optional<DimVector> elements;
+  // For a handle: the shape of the variable, or of the list's items. It has no symbols, as the
+  // sizes that it leaves open may differ from one read to the next.
+  Shape held_shape;
 
   // Whether both say the same.
   bool operator==(const ValueType& other) const;

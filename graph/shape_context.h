@@ -29,6 +29,7 @@ class ShapeContext {
   int num_outputs() const { return static_cast<int>(outputs_.size()); }
   DType dtype(int input) const { return inputs_[input]->dtype; }
   const Shape& shape(int input) const { return inputs_[input]->shape; }
+  const Shape& held_shape(int input) const { return inputs_[input]->held_shape; }
   // The input's shape, which must have this rank. An unknown rank is taken to be it.
   absl::StatusOr<Shape> ShapeOfRank(int input, int rank) const;
 

@@ -7,11 +7,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define RETURN_IF_ERROR(expression)                                          \
-  do {                                                                       \
+#define RETURN_IF_ERROR(expression)                                           \
+  do {                                                                        \
     if (absl::Status returned_status = (expression); !returned_status.ok()) { \
-      return returned_status;                                                \
-    }                                                                        \
+      return returned_status;                                                 \
+    }                                                                         \
   } while (false)
 
 #define GRAPHOPT_PASTE_TOKENS(a, b) a##b

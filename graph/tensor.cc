@@ -111,7 +111,8 @@ Tensor Tensor::OfIndices(DType dtype, Dims dims, std::span<const int64_t> values
 
 Tensor Tensor::ScalarOf(DType dtype, double value) {
   Tensor scalar;
-  VisitReal(dtype, [&]<typename T>() { scalar = Scalar(T(static_cast<ArithmeticType<T>>(value))); });
+  VisitReal(dtype,
+            [&]<typename T>() { scalar = Scalar(T(static_cast<ArithmeticType<T>>(value))); });
   return scalar;
 }
 

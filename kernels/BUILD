@@ -5,11 +5,14 @@ cc_library(
     srcs = [
         "constant_pool.cc",
         "kernel.cc",
+        "resources.cc",
         "thread_pool.cc",
     ],
     hdrs = [
         "constant_pool.h",
         "kernel.h",
+        "resources.h",
+        "tensor_kernel.h",
         "thread_pool.h",
     ],
     deps = ["//graph:op"],
@@ -17,13 +20,29 @@ cc_library(
 
 cc_library(
     name = "kernels",
-    srcs = ["prepare.cc"],
-    hdrs = ["prepare.h"],
+    srcs = [
+        "prepare.cc",
+        "registry.cc",
+    ],
+    hdrs = [
+        "prepare.h",
+        "registry.h",
+    ],
     deps = [
         ":kernel",
         "//graph",
         "//kernels/cpu",
         "//kernels/elementwise",
         "//kernels/layers",
+    ],
+)
+
+cc_test(
+    name = "runtime_test",
+    size = "small",
+    srcs = ["runtime_test.cc"],
+    deps = [
+        ":kernel",
+        "@deps//:gtest_main",
     ],
 )

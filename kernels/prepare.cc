@@ -2,27 +2,13 @@
 
 #include <algorithm>
 
-#include "absl/base/no_destructor.h"
 #include "graph/ops/registry.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
-#include "kernels/cpu/families.h"
-#include "kernels/elementwise/kernels.h"
-#include "kernels/layers/kernels.h"
+#include "kernels/registry.h"
 
 namespace graphopt {
 namespace {
-
-const KernelRegistry& CpuKernels() {
-  static const absl::NoDestructor<KernelRegistry> kRegistry([] {
-    KernelRegistry registry;
-    AddCpuKernels(registry);
-    AddElementwiseKernels(registry);
-    AddLayerKernels(registry);
-    return registry;
-  }());
-  return *kRegistry;
-}
 
 absl::Status BlameWithInputs(const Node& node, std::span<const Operand> inputs,
                              const absl::Status& status) {

@@ -15,3 +15,14 @@ cc_library(
         "@deps//:llvm",
     ],
 )
+
+cc_test(
+    name = "jit_test",
+    size = "small",
+    srcs = ["scheduler_test.cc"],
+    deps = [
+        ":jit",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)

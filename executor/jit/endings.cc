@@ -8,7 +8,9 @@ namespace {
 class EndingFuser {
  public:
   explicit EndingFuser(StaticGraph& graph)
-      : graph_(graph), uses_(graph.CountUses()), user_(graph.tensors.size(), -1),
+      : graph_(graph),
+        uses_(graph.CountUses()),
+        user_(graph.tensors.size(), -1),
         done_(graph.ops.size()) {
     for (int index = 0; index < std::ssize(graph.ops); ++index) {
       for (const int input : graph.ops[index].inputs) user_[input] = index;

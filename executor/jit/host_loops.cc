@@ -36,12 +36,11 @@ class Launcher {
     std::atomic<bool> failed = false;
     const int64_t items = by_columns_ ? (columns_ + kColumnBlock - 1) / kColumnBlock : rows_;
     call.pool.ParallelFor(items, item_cost_, [&](int64_t begin, int64_t end) {
-      const bool ok = by_columns_
-                          ? code_->function(call.inputs.data(), call.outputs.data(), 0, rows_,
-                                            begin * kColumnBlock,
-                                            std::min(end * kColumnBlock, columns_))
-                          : code_->function(call.inputs.data(), call.outputs.data(), begin, end, 0,
-                                            columns_);
+      const bool ok =
+          by_columns_
+              ? code_->function(call.inputs.data(), call.outputs.data(), 0, rows_,
+                                begin * kColumnBlock, std::min(end * kColumnBlock, columns_))
+              : code_->function(call.inputs.data(), call.outputs.data(), begin, end, 0, columns_);
       if (!ok) failed = true;
     });
     return failed ? absl::AbortedError("an op in the loop failed") : absl::OkStatus();

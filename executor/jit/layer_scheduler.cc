@@ -35,7 +35,8 @@ absl::StatusOr<View> LayerScheduler::Add(const StaticOp& layer, std::vector<View
   if (layer.ending.activation != Activation::kNone) {
     for (const View& input : inputs) RequireFinite(input.memory);
   }
-  const bool finite = std::ranges::all_of(inputs, [&](const View& v) { return IsFinite(v.memory); });
+  const bool finite =
+      std::ranges::all_of(inputs, [&](const View& v) { return IsFinite(v.memory); });
 
   const Dims& dims = graph_.tensors[layer.outputs[0]].dims;
   View result = schedule_.NewTensor(DType::kFloat, dims);

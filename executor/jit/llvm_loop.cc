@@ -215,7 +215,8 @@ class LoopEmitter {
   }
 
   void EmitElements(const RowPass& pass, Values values, Value* column, int lanes, Values& sums) {
-    for (const int index : pass.reloaded) values[index] = Load(index, saved_[index], 1, column, lanes);
+    for (const int index : pass.reloaded)
+      values[index] = Load(index, saved_[index], 1, column, lanes);
     for (const int index : pass.varying) values[index] = Compute(index, values, column, lanes);
     for (const int index : pass.saved) Store(index, values[index], saved_[index], column);
     for (const int number : pass.stores) {
@@ -260,12 +261,14 @@ class LoopEmitter {
     }
     const int lanes = LanesFor(pass);
     Values sums;
-    for (const int number : pass.reductions) sums.push_back(Identity(loop_.reductions[number], lanes));
+    for (const int number : pass.reductions)
+      sums.push_back(Identity(loop_.reductions[number], lanes));
     if (loop_.columns() >= lanes) {
       const Values splats = Splats(lanes);
-      sums = EmitCountedLoop(
-          function_.getArg(kColumnBegin), function_.getArg(kColumnEnd), lanes, sums,
-          [&](Value* column, Values& carried) { EmitElements(pass, splats, column, lanes, carried); });
+      sums = EmitCountedLoop(function_.getArg(kColumnBegin), function_.getArg(kColumnEnd), lanes,
+                             sums, [&](Value* column, Values& carried) {
+                               EmitElements(pass, splats, column, lanes, carried);
+                             });
     }
     EmitTail(pass, lanes, sums);
     for (size_t i = 0; i < sums.size(); ++i) {
@@ -298,7 +301,8 @@ void EmitLoop(const LoopNest& loop, const std::string& name, int vector_bytes,
   llvm::Type* const index = types.getInt64Ty();
   auto* const type = llvm::FunctionType::get(
       types.getInt8Ty(), {pointer, pointer, index, index, index, index}, /*isVarArg=*/false);
-  auto* const function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
+  auto* const function =
+      llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
   function->setDoesNotThrow();
   // What LLVM folds must come out as it would in a run, where subnormals are flushed.
   function->addFnAttr("denormal-fp-math", "preserve-sign,preserve-sign");

@@ -77,8 +77,8 @@ class PrimitiveEmitter {
   }
 
   llvm::Value* Less(llvm::Value* left, llvm::Value* right) {
-    return b_.CreateCmp(ByOperandType(CmpInst::FCMP_OLT, CmpInst::ICMP_SLT, CmpInst::ICMP_ULT), left,
-                        right);
+    return b_.CreateCmp(ByOperandType(CmpInst::FCMP_OLT, CmpInst::ICMP_SLT, CmpInst::ICMP_ULT),
+                        left, right);
   }
 
   llvm::Value* MulAdd() {
@@ -87,8 +87,8 @@ class PrimitiveEmitter {
   }
 
   llvm::Value* Convert() {
-    const auto opcode = llvm::CastInst::getCastOpcode(x_[0], IsSignedInteger(operand_type_),
-                                                      ResultType(), IsSignedInteger(instruction_.type));
+    const auto opcode = llvm::CastInst::getCastOpcode(
+        x_[0], IsSignedInteger(operand_type_), ResultType(), IsSignedInteger(instruction_.type));
     return b_.CreateCast(opcode, x_[0], ResultType());
   }
 
@@ -124,7 +124,7 @@ class PrimitiveEmitter {
   llvm::IRBuilder<>& b_;
   const Instruction& instruction_;
   const int lanes_;
-  llvm::SmallVector<llvm::Value*, 3> x_;   // The operands.
+  llvm::SmallVector<llvm::Value*, 3> x_;  // The operands.
   DType operand_type_ = DType::kUnknown;  // Of the first.
 };
 

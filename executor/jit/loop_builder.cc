@@ -64,7 +64,8 @@ absl::Status LoopBuilder::Add(const StaticOp& op) {
 
 void LoopBuilder::Store(int tensor, const View& view) {
   outputs.push_back(view);
-  loop.stores.push_back({elements_.at(tensor).instruction, view.BroadcastStrides(loop.domain.size())});
+  loop.stores.push_back(
+      {elements_.at(tensor).instruction, view.BroadcastStrides(loop.domain.size())});
 }
 
 }  // namespace graphopt

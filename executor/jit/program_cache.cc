@@ -42,7 +42,9 @@ class ProgramCache::Compilation {
   const std::vector<Operand>& inputs() const { return inputs_; }
   bool finished() const { return finished_; }
   std::shared_ptr<const Program> program() const { return program_.value_or(nullptr); }
-  bool lacked_values() const { return !has_values_ && absl::IsFailedPrecondition(program_.status()); }
+  bool lacked_values() const {
+    return !has_values_ && absl::IsFailedPrecondition(program_.status());
+  }
 
  private:
   const std::shared_ptr<const CompileSource> source_;
@@ -53,7 +55,8 @@ class ProgramCache::Compilation {
   absl::StatusOr<std::shared_ptr<const Program>> program_;
 };
 
-std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const> inputs, bool wait) {
+std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const> inputs,
+                                                  bool wait) {
   while (const std::shared_ptr<Compilation> compilation = FindOrStart(inputs, wait)) {
     if (wait) compilation->Finish();
     if (!compilation->finished()) break;

@@ -15,7 +15,8 @@ struct Facts {
 std::vector<Facts> FactsOf(const LoopNest& loop) {
   const std::vector<Instruction>& instructions = loop.body.instructions();
   std::vector<Facts> facts(instructions.size());
-  for (const LoopAccess& load : loop.loads) facts[load.instruction].varies = load.varies_along_row();
+  for (const LoopAccess& load : loop.loads)
+    facts[load.instruction].varies = load.varies_along_row();
   auto reduction = loop.reductions.begin();
   for (int index = 0; index < std::ssize(instructions); ++index) {
     Facts& own = facts[index];
@@ -84,7 +85,8 @@ class Planner {
     if (facts.saved) return true;
     const Instruction& instruction = loop_.body.instructions()[index];
     const int64_t bytes = loop_.columns() * static_cast<int64_t>(SizeOf(instruction.type));
-    if (facts.computed_in < 0 || instruction.primitive == Primitive::kInput || bytes > save_bytes_) {
+    if (facts.computed_in < 0 || instruction.primitive == Primitive::kInput ||
+        bytes > save_bytes_) {
       return false;
     }
     save_bytes_ -= bytes;

@@ -64,7 +64,8 @@ class Scheduler {
   void Place(int tensor, Memory memory) {
     const Operand& operand = graph_.tensors[tensor];
     memory.bytes = ElementCount(operand.dims) * SizeOf(operand.dtype);
-    views_[tensor] = View::Dense(schedule_.AddMemory(std::move(memory)), operand.dtype, operand.dims);
+    views_[tensor] =
+        View::Dense(schedule_.AddMemory(std::move(memory)), operand.dtype, operand.dims);
   }
 
   // Of a tensor that is in no open group.
@@ -174,7 +175,8 @@ class Scheduler {
   absl::Status AddResult(int tensor) {
     ASSIGN_OR_RETURN(View view, Materialize(tensor));
     const size_t bytes = ElementCount(view.dims) * SizeOf(view.dtype);
-    if (!view.IsDense() || schedule_.memories[view.memory].bytes != bytes) view = schedule_.Copy(view);
+    if (!view.IsDense() || schedule_.memories[view.memory].bytes != bytes)
+      view = schedule_.Copy(view);
     Memory& memory = schedule_.memories[view.memory];
     if (memory.kind == Memory::Kind::kTemporary) memory.kind = Memory::Kind::kResult;
     schedule_.results.push_back(view);

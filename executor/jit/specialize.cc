@@ -13,7 +13,8 @@ namespace {
 
 int64_t BytesOf(std::span<const Operand> operands) {
   int64_t bytes = 0;
-  for (const Operand& operand : operands) bytes += ElementCount(operand.dims) * SizeOf(operand.dtype);
+  for (const Operand& operand : operands)
+    bytes += ElementCount(operand.dims) * SizeOf(operand.dtype);
   return bytes;
 }
 

@@ -47,6 +47,18 @@ Shape ParseShape(std::string_view text) {
   return Shape::Of(sizes);
 }
 
+Tensor ParseTensor(std::string_view text) {
+  const std::array<std::string_view, 3> fields = absl::StrSplit(text, '/');
+  const Dims dims = ParseShape(fields[1]).Sizes();
+  Dims items;
+  for (const std::string_view item : Items(fields[2], '+')) items.push_back(ParseInt(item));
+  Tensor tensor;
+  CHECK((VisitAmong<uint8_t, int32_t>(static_cast<DType>(ParseInt(fields[0])), [&]<typename T>() {
+    tensor = Tensor::Of<T>(dims, {items.begin(), items.end()});
+  }))) << text;
+  return tensor;
+}
+
 AttrList ParseList(std::string_view kind, std::string_view text) {
   AttrList list;
   if (text.empty()) return list;
@@ -59,6 +71,8 @@ AttrList ParseList(std::string_view kind, std::string_view text) {
       list.bools.push_back(item == "1");
     } else if (kind == "list(shape)") {
       list.shapes.push_back(ParseShape(item));
+    } else if (kind == "list(tensor)") {
+      list.tensors.push_back(ParseTensor(item));
     } else if (kind == "list(type)") {
       list.types.push_back(static_cast<DType>(ParseInt(item)));
     } else {
@@ -67,17 +81,6 @@ AttrList ParseList(std::string_view kind, std::string_view text) {
     }
   }
   return list;
-}
-
-Tensor ParseTensor(std::string_view text) {
-  const std::array<std::string_view, 3> fields = absl::StrSplit(text, '/');
-  const Dims dims = ParseShape(fields[1]).Sizes();
-  const std::vector<int64_t> items = ParseList("list(int)", fields[2]).ints;
-  Tensor tensor;
-  CHECK((VisitAmong<uint8_t, int32_t>(static_cast<DType>(ParseInt(fields[0])), [&]<typename T>() {
-    tensor = Tensor::Of<T>(dims, {items.begin(), items.end()});
-  }))) << text;
-  return tensor;
 }
 
 AttrValue ParseDefault(std::string_view kind, std::string_view text) {

@@ -1,8 +1,9 @@
 // The ops that hold a graph together and compute nothing: constants, inputs and outputs,
 // identities, calls and control flow.
 
-#include "graph/ops/families.h"
 #include "graph/ops/structure.h"
+
+#include "graph/ops/families.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
 
@@ -37,6 +38,7 @@ absl::Status ArgumentShape(ShapeContext& ctx) {
 absl::Status IdentityShape(ShapeContext& ctx) {
   for (int i = 0; i < ctx.num_outputs(); ++i) {
     ctx.output(i).shape = ctx.shape(i);
+    ctx.output(i).held_shape = ctx.held_shape(i);
     if (auto elements = ctx.ElementsToFollow(i)) ctx.SetElements(i, *std::move(elements));
   }
   return absl::OkStatus();
@@ -66,9 +68,9 @@ OpSpecs StructureOps() {
       {"PartitionedCall", nullptr, Trait::kCall},
       {"StatefulPartitionedCall", nullptr, Trait::kCall},
   };
-  for (const char* name : {"Switch", "RefSwitch", "_SwitchN", "Merge", "RefMerge", "Enter",
-                           "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration",
-                           "LoopCond", "ControlTrigger"}) {
+  for (const char* name :
+       {"Switch", "RefSwitch", "_SwitchN", "Merge", "RefMerge", "Enter", "RefEnter", "Exit",
+        "RefExit", "NextIteration", "RefNextIteration", "LoopCond", "ControlTrigger"}) {
     specs.push_back({name, nullptr, Trait::kControlFlow});
   }
   return specs;

@@ -23,3 +23,13 @@ cc_library(
         "@deps//:onednn",
     ],
 )
+
+cc_test(
+    name = "layers_test",
+    size = "small",
+    srcs = ["layers_test.cc"],
+    deps = [
+        "//kernels",
+        "@deps//:gtest_main",
+    ],
+)

@@ -57,7 +57,8 @@ absl::StatusOr<Kernel> ConvolutionKernel(const KernelSetup& setup, DType dtype) 
   if (dtype == DType::kFloat) {
     return MakeConvolution(convolution, FloatWeights(setup), {}, setup.runtime());
   }
-  if (std::optional<Kernel> kernel = EigenConvolution(dtype, convolution)) return *std::move(kernel);
+  if (std::optional<Kernel> kernel = EigenConvolution(dtype, convolution))
+    return *std::move(kernel);
   return setup.Unsupported(dtype);
 }
 

@@ -61,7 +61,8 @@ std::array<int64_t, 4> ImageStrides(const Window& window, int64_t channels,
 
 // Adds to `sums` what one input pixel gives under one position of the filter.
 template <typename T>
-void AddTap(const Convolution& conv, const T* pixel, int64_t channel_stride, const T* tap, T* sums) {
+void AddTap(const Convolution& conv, const T* pixel, int64_t channel_stride, const T* tap,
+            T* sums) {
   using Vector = Eigen::Array<T, Eigen::Dynamic, 1>;
   for (int64_t input = 0; input < conv.inputs; ++input) {
     for (int64_t group = 0; group < conv.groups; ++group, tap += conv.outputs) {

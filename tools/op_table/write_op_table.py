@@ -10,7 +10,7 @@ Flags are `s` (stateful) and `c` (commutative). The other fields are lists that 
 An argument is `name:TYPE`, where TYPE is a DataType number, a type attr, `N*TYPE` for a counted
 list or `*attr` for a list of types; `&` before it marks a reference. An attr is `name:kind`, with
 `=value` if it has a default. List items are joined by commas, shapes by `x`, and strings have
-octal escapes. A tensor is `dtype/shape/items`.
+octal escapes. A tensor is `dtype/shape/item+item`.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def item_text(kind: str, value: Any) -> str:
         return str(value.name)
     if kind == "tensor":  # The registry's only tensor defaults are small and hold integers.
         shape = item_text("shape", value.tensor_shape)
-        return f"{value.dtype}/{shape}/{','.join(map(str, value.int_val))}"
+        return f"{value.dtype}/{shape}/{'+'.join(map(str, value.int_val))}"
     return f"{value:.9g}" if kind == "float" else str(int(value))
 
 

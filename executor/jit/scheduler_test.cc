@@ -1,0 +1,115 @@
+#include "executor/jit/scheduler.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "absl/strings/str_cat.h"
+#include "executor/jit/arena.h"
+#include "executor/jit/endings.h"
+#include "executor/jit/llvm_compiler.h"
+#include "executor/jit/specialize.h"
+#include "graph/io/notation.h"
+#include "graph/link.h"
+#include "kernels/constant_pool.h"
+
+namespace graphopt {
+namespace {
+
+using ::testing::ElementsAre;
+
+// Schedules all nodes of the graph as one cluster, whose output is the last.
+Schedule ScheduleOf(std::string_view text) {
+  const Graph graph = Link(ParseNotation(text).value()).value();
+  Region cluster{.outputs = {graph.nodes().back()->output()}};
+  std::vector<Operand> inputs;
+  for (Node* node : graph.nodes()) {
+    if (node->Has(Trait::kInput)) {
+      cluster.inputs.push_back(node->output());
+      inputs.push_back({node->type().dtype, node->type().shape.Sizes()});
+    } else if (ConstantOf(*node) == nullptr) {
+      cluster.nodes.push_back(node);
+    }
+  }
+  ConstantPool constants;
+  const Runtime runtime{ThreadPool::Shared(), &constants};
+  StaticGraph specialized = Specialize(cluster, inputs, runtime).value();
+  FuseEndings(specialized);
+  return MakeSchedule(specialized, runtime).value();
+}
+
+std::vector<std::string> CallsOf(const Schedule& schedule) {
+  std::vector<std::string> calls;
+  for (const Call& call : schedule.calls) {
+    const char* kind = call.outputs.empty() ? "check" : "kernel";
+    calls.push_back(absl::StrCat(call.loop ? "loop" : kind, " of ", call.inputs.size()));
+  }
+  return calls;
+}
+
+TEST(Scheduler, ANormAndASoftmaxAreOneLoop) {
+  const Schedule schedule = ScheduleOf(R"(
+    x = Placeholder() : f32[8,4,64]
+    last = Const(-1) : i32[]
+    mean = Mean(x, last, keep_dims=true)
+    squares = SquaredDifference(x, mean)
+    variance = Mean(squares, last, keep_dims=true)
+    scale = Rsqrt(variance)
+    normed = Mul(x, scale)
+    y = Softmax(normed)
+  )");
+  ASSERT_THAT(CallsOf(schedule), ElementsAre("loop of 1"));
+  EXPECT_THAT(schedule.calls[0].loop->domain, ElementsAre(32, 64));
+  EXPECT_EQ(schedule.calls[0].loop->reductions.size(), 4);
+}
+
+TEST(Scheduler, ShapeArithmeticAndTransposesCostNoCall) {
+  EXPECT_THAT(CallsOf(ScheduleOf(R"(
+    x = Placeholder() : f32[4,6]
+    z = Placeholder() : f32[24]
+    order = Const([1, 0]) : i32[2]
+    t = Transpose(x, order)
+    shape = Shape(t)
+    r = Reshape(z, shape)
+    y = Mul(t, r)
+  )")),
+              ElementsAre("loop of 2"));
+}
+
+TEST(Scheduler, AChainOfLayersTakesItsEndingsAndOneCheck) {
+  EXPECT_THAT(CallsOf(ScheduleOf(R"(
+    x = Placeholder() : f32[1,8,4,4]
+    w = Const(1) : f32[1,1,8,8]
+    b = Const(1) : f32[8]
+    c1 = Conv2D(x, w, strides=[1,1,1,1], padding="SAME", data_format="NCHW")
+    r1 = Relu6(c1)
+    c2 = Conv2D(r1, w, strides=[1,1,1,1], padding="SAME", data_format="NCHW")
+    b2 = BiasAdd(c2, b, data_format="NCHW")
+    sum = AddV2(r1, b2)
+    y = Relu(sum)
+  )")),
+              // The loops turn the image to channels-last and back.
+              ElementsAre("check of 1", "loop of 1", "kernel of 2", "kernel of 4", "loop of 1"));
+}
+
+TEST(Arena, AChainTakesTurnsInTwoBlocks) {
+  Schedule schedule;
+  View view = schedule.NewTensor(DType::kFloat, {256});
+  for (int i = 0; i < 10; ++i) view = schedule.Copy(view);
+  EXPECT_EQ(PlanArena(schedule), 2048);
+  for (const Call& call : schedule.calls) {
+    EXPECT_NE(schedule.memories[call.inputs[0].memory].position,
+              schedule.memories[call.outputs[0].memory].position);
+  }
+}
+
+TEST(Compiler, EqualLoopsShareTheirCode) {
+  Schedule schedule;
+  for (const int size : {64, 64, 65}) schedule.Copy(schedule.NewTensor(DType::kFloat, {size}));
+  auto loop = [&](int call) { return &*schedule.calls[call].loop; };
+  const auto codes = CompileWithLlvm(std::array<const LoopNest*, 2>{loop(0), loop(2)}).value();
+  EXPECT_NE(codes[0], codes[1]);
+  EXPECT_EQ(CompileWithLlvm(std::array<const LoopNest*, 1>{loop(1)})->front(), codes[0]);
+}
+
+}  // namespace
+}  // namespace graphopt

@@ -1,0 +1,123 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "kernels/prepare.h"
+
+namespace graphopt {
+namespace {
+
+using ::testing::ElementsAre;
+
+AttrList Ints(std::vector<int64_t> values) { return {.ints = std::move(values)}; }
+
+Tensor Cast(const Tensor& tensor, DType to) {
+  return Evaluate("Cast", {&tensor, 1}, {{"DstT", to}})->front();
+}
+
+std::vector<double> ValuesOf(std::string_view op, const std::vector<Tensor>& inputs,
+                             const AttrMap& attrs = {}, DType dtype = DType::kFloat) {
+  std::vector<Tensor> converted;
+  converted.reserve(inputs.size());
+  for (const Tensor& input : inputs) converted.push_back(Cast(input, dtype));
+  const auto results = Evaluate(op, converted, attrs);
+  EXPECT_TRUE(results.ok()) << results.status();
+  if (!results.ok()) return {};
+  const Tensor result = Cast(results->front(), DType::kDouble);
+  return {result.flat<double>().begin(), result.flat<double>().end()};
+}
+
+Tensor Counting(const Dims& dims) {
+  std::vector<float> values(ElementCount(dims));
+  std::iota(values.begin(), values.end(), 1);
+  return Tensor::Of(dims, values);
+}
+
+TEST(Product, TransposesAndBroadcastsInEveryDtype) {
+  for (const DType dtype : {DType::kFloat, DType::kDouble, DType::kHalf, DType::kBFloat16,
+                            DType::kInt32, DType::kInt64}) {
+    EXPECT_THAT(ValuesOf("MatMul", {Counting({2, 2}), Counting({1, 2})},
+                         {{"transpose_a", true}, {"transpose_b", true}}, dtype),
+                ElementsAre(7, 10));
+    EXPECT_THAT(ValuesOf("BatchMatMulV2", {Counting({2, 1, 1, 2}), Counting({2, 2, 1})}, {}, dtype),
+                ElementsAre(5, 11, 11, 25));
+  }
+}
+
+TEST(Product, OverAnEmptyAxisIsZero) {
+  EXPECT_THAT(ValuesOf("MatMul", {Counting({1, 0}), Counting({0, 2})}), ElementsAre(0, 0));
+}
+
+TEST(Convolution, PadsMoreAfterThanBefore) {
+  EXPECT_THAT(ValuesOf("Conv2D", {Counting({1, 2, 2, 1}), Counting({2, 2, 1, 1})},
+                       {{"strides", Ints({1, 1, 1, 1})}, {"padding", "SAME"}}),
+              ElementsAre(30, 14, 11, 4));
+}
+
+TEST(Convolution, DepthwiseKeepsEachChannelsCopiesTogether) {
+  EXPECT_THAT(ValuesOf("DepthwiseConv2dNative", {Counting({1, 1, 1, 2}), Counting({1, 1, 2, 2})},
+                       {{"strides", Ints({1, 1, 1, 1})}, {"padding", "VALID"}}),
+              ElementsAre(1, 2, 6, 8));
+}
+
+// On small integers every order of summing is exact, so oneDNN must agree with our plain loops.
+TEST(Convolution, FloatAgreesWithDoubleOnRandomGeometries) {
+  std::mt19937 random(1);
+  auto pick = [&](int least, int most) -> int64_t {
+    return least + (random() % (most - least + 1));
+  };
+  auto small_integers = [&](const Dims& dims) {
+    const Tensor tensor = Counting(dims);
+    for (float& value : tensor.flat<float>()) value = static_cast<float>(pick(-3, 3));
+    return tensor;
+  };
+  for (int trial = 0; trial < 150; ++trial) {
+    const bool first = pick(0, 1) == 1;
+    const bool depthwise = pick(0, 2) == 0;
+    auto arranged = [&](int64_t batch, int64_t height, int64_t width, int64_t channels) {
+      return first ? std::vector{batch, channels, height, width}
+                   : std::vector{batch, height, width, channels};
+    };
+    const int64_t groups = depthwise ? 1 : pick(1, 3);
+    const int64_t inputs = pick(1, 9);
+    const int64_t stride = pick(1, 3);
+    const std::vector<int64_t> image =
+        arranged(pick(1, 2), pick(5, 9), pick(5, 9), groups * inputs);
+    const std::vector<Tensor> operands = {
+        small_integers({image.begin(), image.end()}),
+        small_integers({pick(1, 3), pick(1, 3), inputs, groups * pick(1, 5)})};
+    AttrMap attrs = {{"strides", Ints(arranged(1, stride, stride, 1))},
+                     {"dilations", Ints(arranged(1, pick(1, 2), pick(1, 2), 1))},
+                     {"data_format", first ? "NCHW" : "NHWC"},
+                     {"padding", std::array{"SAME", "VALID", "EXPLICIT"}[trial % 3]}};
+    if (trial % 3 == 2) {
+      std::vector<int64_t> pads(8);
+      std::generate_n(pads.begin() + (first ? 4 : 2), 4, [&] { return pick(0, 4); });
+      attrs.Set("explicit_paddings", Ints(pads));
+    }
+    const char* op = depthwise ? "DepthwiseConv2dNative" : "Conv2D";
+    ASSERT_EQ(ValuesOf(op, operands, attrs), ValuesOf(op, operands, attrs, DType::kDouble))
+        << trial;
+  }
+}
+
+TEST(Pool, LeavesPaddingOut) {
+  const AttrMap attrs = {
+      {"ksize", Ints({1, 1, 2, 1})}, {"strides", Ints({1, 1, 2, 1})}, {"padding", "SAME"}};
+  const Tensor row = Tensor::Of<float>({1, 1, 3, 1}, {-1, -2, -4});
+  EXPECT_THAT(ValuesOf("MaxPool", {row}, attrs), ElementsAre(-1, -4));
+  EXPECT_THAT(ValuesOf("AvgPool", {row}, attrs), ElementsAre(-1.5, -4));
+}
+
+TEST(Pool, TakesChannelsFirst) {
+  EXPECT_THAT(ValuesOf("MaxPool", {Counting({1, 2, 2, 2})},
+                       {{"ksize", Ints({1, 1, 2, 2})},
+                        {"strides", Ints({1, 1, 1, 1})},
+                        {"padding", "VALID"},
+                        {"data_format", "NCHW"}}),
+              ElementsAre(4, 8));
+}
+
+}  // namespace
+}  // namespace graphopt
