@@ -1,3 +1,5 @@
+load("//proto:proto.bzl", "cc_proto")
+
 cc_library(
     name = "server",
     srcs = [
@@ -11,6 +13,7 @@ cc_library(
     visibility = ["//:from_server"],
     deps = [
         ":errors",
+        ":health",
         ":session_table",
         ":translate",
         "//executor",
@@ -23,6 +26,13 @@ cc_library(
         "//proto:master",
         "@deps//:grpc",
     ],
+)
+
+# No code refers to it: it is linked for its descriptor.
+cc_proto(
+    name = "health",
+    srcs = ["health.proto"],
+    alwayslink = True,
 )
 
 cc_library(

@@ -145,6 +145,13 @@ TEST_F(ServerTest, RefusesAPortInUseAndBadOptions) {
               HasSubstr("did you mean \"fold\""));
 }
 
+TEST_F(ServerTest, ShutdownEndsWaitAndFreesThePort) {
+  std::jthread waiter([this] { server->Wait(); });
+  server->Shutdown();
+  waiter.join();
+  EXPECT_TRUE(Server::Start({.listen = server->address()}).ok());
+}
+
 TEST_F(ServerTest, BadGraphsGetTheirErrorAndTheServerLivesOn) {
   EXPECT_THAT(Create("a = Reluu()"), Fails("NOT_FOUND", "Reluu"));
   EXPECT_THAT(Create("a = Neg(ghost)"), Fails("INVALID_ARGUMENT", "\"ghost\" is not in the graph"));

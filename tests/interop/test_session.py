@@ -1,5 +1,6 @@
 """Stock TensorFlow as a client of `graphopt serve` and as a reader of what graphopt writes."""
 
+import json
 import os
 import subprocess
 import threading
@@ -16,13 +17,15 @@ GRAPHOPT = os.environ["GRAPHOPT"]
 DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?", "c8", "c16", "S"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def target():
     command = [GRAPHOPT, "serve", "--listen=127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            yield "grpc://" + server.stdout.readline().removeprefix("listening on ").strip()
+            line = server.stdout.readline()
+            assert line.startswith("listening on ")
+            yield "grpc://" + line.split()[-1]
         finally:
             server.terminate()
     assert server.returncode == 0
@@ -32,6 +35,13 @@ def target():
 def graph():
     with tf.Graph().as_default() as fresh:
         yield fresh
+
+
+def connect(target, config=None):
+    """Without a timeout, the client would wait for ever on a server that has crashed."""
+    config = config or tf1.ConfigProto()
+    config.operation_timeout_in_ms = 60_000
+    return tf1.Session(target, config=config)
 
 
 def no_clusters():
@@ -74,12 +84,20 @@ def slow_chain(x):
     return x
 
 
+@pytest.mark.parametrize("service", ["", "tensorflow.MasterService", "graphopt.v1.Graphopt"])
+def test_grpcurl_finds_the_health_service_by_reflection(target, service):
+    grpcurl = os.path.join(os.environ["GRAPHOPT_TOOLCHAIN"], "bin/grpcurl")
+    request, address = json.dumps({"service": service}), target.removeprefix("grpc://")
+    command = [grpcurl, "-plaintext", "-d", request, address, "grpc.health.v1.Health/Check"]
+    assert json.loads(subprocess.check_output(command)) == {"status": "SERVING"}
+
+
 def test_every_dtype_crosses_the_wire_as_feed_and_as_constant(target):
     arrays = [sample(dtype) for dtype in [*DTYPES, tf.bfloat16.as_numpy_dtype]]
     arrays += [np.zeros((0, 3), np.float32), np.array(7), np.array([b"long enough" * 9, b""])]
     feeds = {tf1.placeholder(tf.as_dtype(array.dtype)): array for array in arrays}
     fetches = [[tf.identity(x), tf.constant(array)] for x, array in feeds.items()]
-    with tf1.Session(target) as session:
+    with connect(target) as session:
         for results, array in zip(session.run(fetches, feeds), arrays, strict=True):
             for result in results:
                 np.testing.assert_array_equal(result, array)
@@ -87,7 +105,7 @@ def test_every_dtype_crosses_the_wire_as_feed_and_as_constant(target):
 
 
 def test_graph_grows_and_session_survives_errors(target):
-    with tf1.Session(target) as session:
+    with connect(target) as session:
         assert [device.device_type for device in session.list_devices()] == ["CPU"]
         x = tf1.placeholder(tf.float32, name="pixels")
         assert session.run(tf.function(lambda v: v * 2.0)(x), {x: 3.0}) == 6.0
@@ -101,14 +119,14 @@ def test_graph_grows_and_session_survives_errors(target):
 def test_an_intermediate_tensor_can_be_fed(target):
     middle = tf.constant(2.0) * 3.0
     y = middle + 1.0
-    with tf1.Session(target) as session:
+    with connect(target) as session:
         assert [session.run(y), session.run(y, {middle: 1.0})] == [7.0, 2.0]
 
 
 def test_callables_work_and_partial_runs_say_that_they_do_not(target):
     x = tf1.placeholder(tf.float32, [])
     y = x * x
-    with tf1.Session(target) as session:
+    with connect(target) as session:
         options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
         square = session._make_callable_from_options(options)
         assert square(np.array(3, np.float32)) == [9.0]
@@ -119,9 +137,9 @@ def test_callables_work_and_partial_runs_say_that_they_do_not(target):
 
 def test_reset_closes_sessions(target):
     one = tf.constant(1.0)
-    session = tf1.Session(target)
+    session = connect(target)
     assert session.run(one) == 1.0
-    tf1.Session.reset(target)
+    tf1.Session.reset(target, config=tf1.ConfigProto(operation_timeout_in_ms=60_000))
     with pytest.raises(tf.errors.AbortedError):
         session.run(one)
 
@@ -130,16 +148,16 @@ def test_a_missing_device_needs_soft_placement(target):
     x = tf1.placeholder(tf.float32, [])
     with tf.device("/gpu:7"):
         y = -x
-    with tf1.Session(target) as session, pytest.raises(tf.errors.InvalidArgumentError):
+    with connect(target) as session, pytest.raises(tf.errors.InvalidArgumentError):
         session.run(y, {x: 1.0})
-    with tf1.Session(target, config=tf1.ConfigProto(allow_soft_placement=True)) as session:
+    with connect(target, tf1.ConfigProto(allow_soft_placement=True)) as session:
         assert session.run(y, {x: 1.0}) == -1.0
 
 
 def test_a_deadline_or_a_close_ends_a_step(target):
     x = tf1.placeholder(tf.float32, [None, None])
     y, large = slow_chain(x), np.zeros((1500, 1500), np.float32)
-    session = tf1.Session(target, config=unoptimized())
+    session = connect(target, unoptimized())
     with pytest.raises(tf.errors.DeadlineExceededError):
         session.run(y, {x: large}, tf1.RunOptions(timeout_in_ms=200))
     assert session.run(y, {x: [[1.0]]}) == 1.0
@@ -157,7 +175,7 @@ def test_config_decides_what_runs(target):
     y = tf.tanh(tf.exp(tf.abs(x) * (tf.constant(1.0) + 1.0)))
     ops = []
     for config in (unoptimized(), no_clusters(), tf1.ConfigProto()):
-        with tf1.Session(target, config=config) as session:
+        with connect(target, config) as session:
             value, metadata = traced(session, y, {x: np.zeros(1000)})
         np.testing.assert_allclose(value, np.tanh(1), rtol=1e-6)
         ops.append(sorted(executed(metadata)))
@@ -172,7 +190,7 @@ def test_collected_graph_carries_devices(target):
     x = tf1.placeholder(tf.float32, [])
     with tf.device("CPU:0"):
         y = tf.function(lambda x: x + 1.0)(x)
-    with tf1.Session(target) as session:
+    with connect(target) as session:
         value, metadata = traced(session, y, {x: 1.0})
     assert value == 2.0
     assert {node.device[-5:] for node in nodes(metadata)} == {"CPU:0"}
@@ -186,7 +204,7 @@ def test_argument_shapes_let_a_transpose_fold_into_matmul(target):
     x, y = tf1.placeholder(tf.float32, [1, 384]), tf1.placeholder(tf.float32, [1536, 384])
     rng = np.random.default_rng(0)
     a, b = rng.random((1, 384), np.float32), rng.random((1536, 384), np.float32)
-    with tf1.Session(target, config=no_clusters()) as session:
+    with connect(target, no_clusters()) as session:
         value, metadata = traced(session, project(x, y), {x: a, y: b})
     np.testing.assert_allclose(value, a @ b.T, rtol=1e-4)
     (product,) = [node for node in nodes(metadata) if node.op == "MatMul"]
