@@ -35,9 +35,13 @@ absl::Status Substitute(AttrMap& attrs, const AttrMap& given) {
 
 class Instantiation {
  public:
-  Instantiation(const Node& call, const FunctionSpec& function, AttrMap attrs,
-                const GraphHeader& header)
-      : call_(call), function_(function), attrs_(std::move(attrs)), body_{Graph(header)} {}
+  Instantiation(std::span<const ValueType> arguments, std::span<const DType> results,
+                const FunctionSpec& function, AttrMap attrs, const GraphHeader& header)
+      : argument_types_(arguments),
+        result_types_(results),
+        function_(function),
+        attrs_(std::move(attrs)),
+        body_{Graph(header)} {}
 
   absl::StatusOr<FunctionBody> Run() && {
     RETURN_IF_ERROR(BindCall());
@@ -69,10 +73,11 @@ class Instantiation {
 
   absl::Status BindCall() {
     std::vector<DType> dtypes;
-    for (const Value input : call_.inputs()) dtypes.push_back(input.dtype());
+    for (const ValueType& type : argument_types_) dtypes.push_back(type.dtype);
     ASSIGN_OR_RETURN(const auto results, BindSignature(function_.signature, attrs_, dtypes));
-    if (std::ssize(results) != call_.num_outputs()) {
-      return Invalid("it has ", results.size(), " results, but the call has ", call_.num_outputs());
+    if (results.size() != result_types_.size()) {
+      return Invalid("it has ", results.size(), " results, but the call has ",
+                     result_types_.size());
     }
     return absl::OkStatus();
   }
@@ -104,7 +109,7 @@ class Instantiation {
       for (int i = 0; i < count; ++i) {
         const int index = static_cast<int>(body_.arguments.size());
         AttrMap attrs = {{"T", arg.TypeOf(attrs_, i)}, {"index", index}};
-        const Shape& shape = call_.input(index).shape();
+        const Shape& shape = argument_types_[index].shape;
         // The caller's symbols mean nothing in another graph.
         if (shape.has_rank()) attrs.Set(kArgumentShapeAttr, Shape::Of(shape.Sizes()));
         names.push_back(count == 1 ? arg.name : absl::StrCat(arg.name, "_", i));
@@ -168,14 +173,16 @@ class Instantiation {
   absl::Status AddResult(std::string_view name, std::string_view tensor) {
     const int index = static_cast<int>(body_.results.size());
     ASSIGN_OR_RETURN(const Value value, body_.graph.ValueNamed(tensor));
-    ASSIGN_OR_RETURN(
-        body_.results.emplace_back(),
-        body_.graph.AddNode(body_.graph.UnusedName(absl::StrCat(name, "_RetVal")), "_Retval",
-                            {&value, 1}, {{"T", call_.type(index).dtype}, {"index", index}}));
+    const DType wanted = result_types_[index];
+    const DType dtype = wanted == DType::kUnknown ? value.dtype() : wanted;
+    ASSIGN_OR_RETURN(body_.results.emplace_back(),
+                     body_.graph.AddNode(body_.graph.UnusedName(absl::StrCat(name, "_RetVal")),
+                                         "_Retval", {&value, 1}, {{"T", dtype}, {"index", index}}));
     return absl::OkStatus();
   }
 
-  const Node& call_;
+  std::span<const ValueType> argument_types_;
+  std::span<const DType> result_types_;
   const FunctionSpec& function_;
   AttrMap attrs_;
   FunctionBody body_;
@@ -192,18 +199,28 @@ FunctionRef Callee(const Node& call) {
 }
 
 absl::StatusOr<FunctionBody> InstantiateCall(const Node& call, const GraphHeader& header) {
-  FunctionRef callee = Callee(call);
+  std::vector<ValueType> arguments;
+  for (const Value input : call.inputs()) arguments.push_back(input.type());
+  std::vector<DType> results(call.num_outputs());
+  for (int port = 0; port < call.num_outputs(); ++port) results[port] = call.type(port).dtype;
+  return InstantiateFunction(call, Callee(call), arguments, results, header);
+}
+
+absl::StatusOr<FunctionBody> InstantiateFunction(const Node& user, FunctionRef callee,
+                                                 std::span<const ValueType> arguments,
+                                                 std::span<const DType> results,
+                                                 const GraphHeader& header) {
   const auto found = header.library.functions.find(callee.name);
   if (found == header.library.functions.end()) {
     std::vector<std::string_view> names;
     for (const auto& [name, function] : header.library.functions) names.emplace_back(name);
-    return call.Blame(
+    return user.Blame(
         Invalid("the graph has no function \"", callee.name, "\"", DidYouMean(callee.name, names)));
   }
   absl::StatusOr<FunctionBody> body =
-      Instantiation(call, *found->second, std::move(callee.attrs), header).Run();
+      Instantiation(arguments, results, *found->second, std::move(callee.attrs), header).Run();
   if (body.ok()) return body;
-  return call.Blame(WithContext(body.status(), absl::StrCat("function \"", callee.name, "\"")));
+  return user.Blame(WithContext(body.status(), absl::StrCat("function \"", callee.name, "\"")));
 }
 
 }  // namespace graphopt

@@ -31,3 +31,19 @@ cc_library(
         "//kernels",
     ],
 )
+
+cc_test(
+    name = "optimizer_test",
+    size = "small",
+    srcs = glob(["**/*_test.cc"]) + [
+        "testing.cc",
+        "testing.h",
+    ],
+    deps = [
+        ":engine",
+        ":optimizer",
+        "//graph",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)

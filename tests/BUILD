@@ -9,3 +9,13 @@ cc_test(
         "@deps//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "optimizer_test",
+    size = "small",
+    srcs = ["optimizer_test.cc"],
+    deps = [
+        "//tools/golden:matchers",
+        "@deps//:gtest_main",
+    ],
+)

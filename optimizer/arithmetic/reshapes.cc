@@ -1,4 +1,4 @@
-// A Reshape also checks the number of elements. These rules only drop a check that must pass.
+// A Reshape also checks the number of elements. The exact rules only drop a check that must pass.
 
 #include <algorithm>
 
@@ -77,16 +77,24 @@ Outcome MergeReshapes(const Match& m, Patch& patch) {
   return patch.EmitLike(m.root(), {m[kX], m[kY]});
 }
 
-Outcome UseConstantShape(const Match& m, Patch& patch) {
-  const std::optional<Count> asked = CountAskedBy(m.root());
-  if (!asked || asked->open || asked->unknowns.size() != 1) {
+Outcome AssumeShapeFits(const Match& m, Patch& patch) {
+  const std::optional<DimVector> asked = SizesAskedBy(m.root());
+  if (!asked || std::ranges::count(*asked, false, &Dim::known) != 1) {
     return Decline{"not just one size is unknown"};
   }
-  if (asked->factor == 0) return Decline{"an empty tensor would not tell the unknown size"};
-  if (!Satisfies(CountOf(m[kX].shape()), asked)) return Decline{"the unknown size may not fit"};
-  const Dims sizes = Shape(*SizesAskedBy(m.root())).Sizes();
+  if (std::ranges::any_of(*asked, [](Dim size) { return size.known() && size.value() <= 0; })) {
+    return Decline{"the other sizes would not tell the unknown one"};
+  }
+  const Dims sizes = Shape(*asked).Sizes();
   const Tensor shape = Tensor::OfIndices(m[kY].dtype(), {std::ssize(sizes)}, sizes);
   return patch.EmitLike(m.root(), {m[kX], patch.EmitConstant(shape, "shape")});
+}
+
+Outcome UseConstantShape(const Match& m, Patch& patch) {
+  if (!Satisfies(CountOf(m[kX].shape()), CountAskedBy(m.root()))) {
+    return Decline{"the computed size may not fit"};
+  }
+  return AssumeShapeFits(m, patch);
 }
 
 }  // namespace
@@ -97,6 +105,7 @@ Rules ReshapeRules() {
       {"RemoveRedundantReshape", kExact, Op("Reshape", {kX}), RemoveRedundantReshape},
       {"MergeReshapes", kExact, Op("Reshape", {Op("Reshape", {kX}).As(kInner), kY}), MergeReshapes},
       {"UseConstantShape", kExact, Op("Reshape", {kX, kY}), UseConstantShape},
+      {"AssumeShapeFits", kFastMath, Op("Reshape", {kX, kY}), AssumeShapeFits},
   };
 }
 

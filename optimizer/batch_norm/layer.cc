@@ -12,25 +12,37 @@ struct Range {
   bool underflows = false;
 };
 
-// Multiplies each row of `weights` by `factors`, which is as long as a row. This is the loop that
-// all of a model's weights pass through, so it has no branch.
-template <typename T>
-Range ScaleRows(std::span<const T> weights, std::span<const T> factors, T* scaled) {
-  constexpr T kLeast = std::numeric_limits<T>::min();
-  constexpr T kMost = std::numeric_limits<T>::max();
+// All of a model's weights pass through here. With a fixed count, no branch and no aliasing, the
+// compiler vectorizes the loop.
+template <typename T, int Count>
+void ScaleBlock(const T* __restrict weights, const T* __restrict factors, T* __restrict scaled,
+                Range& range) {
   int overflows = 0;
   int underflows = 0;
+  for (int i = 0; i < Count; ++i) {
+    scaled[i] = weights[i] * factors[i];
+    const T size = std::abs(scaled[i]);
+    overflows |= static_cast<int>(!(size <= std::numeric_limits<T>::max()));
+    underflows |= static_cast<int>(size < std::numeric_limits<T>::min()) &
+                  static_cast<int>(weights[i] != 0) & static_cast<int>(factors[i] != 0);
+  }
+  range.overflows |= overflows != 0;
+  range.underflows |= underflows != 0;
+}
+
+// Multiplies each row of `weights` by `factors`, which is as long as a row.
+template <typename T>
+void ScaleRows(std::span<const T> weights, std::span<const T> factors, T* scaled, Range& range) {
+  constexpr int kBlock = 32;
   for (size_t row = 0; row < weights.size(); row += factors.size()) {
-    for (size_t i = 0; i < factors.size(); ++i) {
-      const T weight = weights[row + i];
-      const T product = weight * factors[i];
-      scaled[row + i] = product;
-      overflows |= static_cast<int>(!(std::abs(product) <= kMost));
-      underflows |= static_cast<int>(std::abs(product) < kLeast) & static_cast<int>(weight != 0) &
-                    static_cast<int>(factors[i] != 0);
+    size_t i = 0;
+    for (; i + kBlock <= factors.size(); i += kBlock) {
+      ScaleBlock<T, kBlock>(&weights[row + i], &factors[i], scaled + row + i, range);
+    }
+    for (; i < factors.size(); ++i) {
+      ScaleBlock<T, 1>(&weights[row + i], &factors[i], scaled + row + i, range);
     }
   }
-  return {overflows != 0, underflows != 0};
 }
 
 template <typename T>
@@ -38,14 +50,15 @@ Range ScaleChannels(const Tensor& weights, const PerChannel& scale, bool channel
                     const Tensor& scaled) {
   const std::vector<T> factors(scale.begin(), scale.end());
   const std::span<const T> all = weights.flat<T>();
-  if (!channels_first) return ScaleRows<T>(all, factors, scaled.data<T>());
   Range range;
+  if (!channels_first) {
+    ScaleRows<T>(all, factors, scaled.data<T>(), range);
+    return range;
+  }
   const size_t length = all.size() / factors.size();
   for (size_t channel = 0; channel < factors.size(); ++channel) {
-    const Range part = ScaleRows<T>(all.subspan(channel * length, length), {&factors[channel], 1},
-                                    scaled.data<T>() + (channel * length));
-    range.overflows |= part.overflows;
-    range.underflows |= part.underflows;
+    ScaleRows<T>(all.subspan(channel * length, length), {&factors[channel], 1},
+                 scaled.data<T>() + (channel * length), range);
   }
   return range;
 }

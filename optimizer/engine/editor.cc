@@ -10,7 +10,7 @@ namespace graphopt {
 
 bool NeedsAnchor(Value value) {
   const Node& node = *value.node;
-  if (node.Has(Trait::kControlFlow | Trait::kOpaque)) return true;
+  if (node.Has(Trait::kControlFlow | Trait::kOpaque) && !node.Is("Merge")) return true;
   return node.fed() &&
          (node.num_inputs() > 0 || !node.control_inputs().empty() || !node.Has(Trait::kInput));
 }

@@ -33,8 +33,7 @@ absl::StatusOr<std::optional<Template>> MakeTemplate(const Node& call, const Gra
     for (const Value input : node->inputs()) {
       if (IsBackEdge(input.node->op().name, node->op().name)) return std::nullopt;
     }
-    has_effects |=
-        node->Has(Trait::kStateful | Trait::kCall) && !node->Has(Trait::kInput | Trait::kOutput);
+    has_effects |= node->Has(Trait::kStateful) && !node->Has(Trait::kInput | Trait::kOutput);
   }
   return Template{*std::move(body), std::move(order), has_effects};
 }

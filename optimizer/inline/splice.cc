@@ -6,8 +6,9 @@
 namespace graphopt {
 namespace {
 
-// A call starts when all its inputs are there, is dead if one of them is, and ends when its effects
-// are done. The NoOps "start" and "end" say the same of the copy, where that can be observed.
+// The copy follows the call's control inputs, is in the call's branch or loop, has its effects
+// after those that its arguments come from, and gives results after its effects. As in TensorFlow,
+// an argument that the body ignores is not computed.
 class Splicer {
  public:
   Splicer(Editor& editor, Node& call, const Template& function, std::optional<bool> compile_mark)
@@ -16,12 +17,13 @@ class Splicer {
         call_(call),
         function_(function),
         compile_mark_(compile_mark),
-        guards_everything_(editor.facts(call).conditional || !call.control_inputs().empty()),
         copies_(function.body.graph.id_limit()) {}
 
   absl::StatusOr<std::vector<Node*>> Run() {
-    start_ = Join("start", StartConditions());
+    start_ = Join("start", call_.control_inputs());
     BindArguments();
+    frame_ = FrameAnchor();
+    if (function_.has_effects) ready_ = Join("ready", EarlierEffects());
     std::vector<Node*> calls;
     for (const Node* node : function_.order) {
       if (node->Is("_Retval")) continue;
@@ -55,31 +57,46 @@ class Splicer {
     return relay->output();
   }
 
-  NodeSet StartConditions() {
-    NodeSet conditions = call_.control_inputs();
-    for (int i = 0; i < call_.num_inputs(); ++i) {
-      const Facts facts = editor_.facts(*call_.input(i).node);
-      const bool unread = function_.body.arguments[i]->uses().empty();
-      if (facts.conditional || (facts.effectful && (function_.has_effects || unread))) {
-        conditions.insert(editor_.ControlSource(call_.input(i)));
-      }
-    }
-    return conditions;
-  }
-
   void BindArguments() {
     for (int i = 0; i < call_.num_inputs(); ++i) {
       const Node& argument = *function_.body.arguments[i];
       Value value = call_.input(i);
       const bool awaited = !argument.control_users().empty();
-      // A call reads a reference once, before any of its effects.
-      if (guards_everything_ || awaited || value.type().is_ref ||
-          value.dtype() == DType::kUnknown) {
+      if (start_ != nullptr || awaited || value.type().is_ref || value.dtype() == DType::kUnknown) {
         value = Relay(argument.name(), value, argument.type().dtype, start_);
-        if (call_.input(i).type().is_ref) reads_.insert(value.node);
       }
       copies_[argument.id()] = value;
     }
+  }
+
+  static bool IsRead(const Node& argument) {
+    return !argument.uses().empty() || !argument.control_users().empty();
+  }
+
+  // What a node without inputs waits for, so as to run only when and where the call does.
+  Node* FrameAnchor() {
+    if (start_ != nullptr && editor_.facts(*start_).conditional) return start_;
+    std::optional<Value> best;
+    for (const Node* argument : function_.body.arguments) {
+      const Value value = copies_[argument->id()];
+      if (!editor_.facts(*value.node).conditional) continue;
+      if (IsRead(*argument)) return editor_.ControlSource(value);
+      if (!best) best = value;
+    }
+    return best ? editor_.ControlSource(*best) : start_;
+  }
+
+  // The arguments that come from an effect, or that may be dead.
+  NodeSet EarlierEffects() {
+    NodeSet earlier;
+    for (const Node* argument : function_.body.arguments) {
+      const Value value = copies_[argument->id()];
+      const Facts facts = editor_.facts(*value.node);
+      if (IsRead(*argument) && (facts.effectful || facts.conditional)) {
+        earlier.insert(editor_.ControlSource(value));
+      }
+    }
+    return earlier;
   }
 
   Value CopyOf(Value value) const {
@@ -102,12 +119,9 @@ class Splicer {
     for (const Node* input : node.control_inputs()) {
       Graph::AddControlEdge(copies_[input->id()].node, copy);
     }
-    const bool has_effect = node.Has(Trait::kStateful | Trait::kCall);
-    if (start_ != nullptr && (guards_everything_ ? inputs.empty() : has_effect)) {
-      Graph::AddControlEdge(start_, copy);
-    }
-    if (has_effect) {
-      for (Node* read : reads_) Graph::AddControlEdge(read, copy);
+    if (frame_ != nullptr && inputs.empty()) Graph::AddControlEdge(frame_, copy);
+    if (ready_ != nullptr && node.Has(Trait::kStateful)) {
+      Graph::AddControlEdge(ready_, copy);
     }
     editor_.Note(copy);
     return copy;
@@ -146,10 +160,10 @@ class Splicer {
   Node& call_;
   const Template& function_;
   std::optional<bool> compile_mark_;
-  bool guards_everything_;     // Whether even pure nodes must wait for the start.
   std::vector<Value> copies_;  // Result 0 of what each node of the body became, by id.
   Node* start_ = nullptr;
-  NodeSet reads_;
+  Node* frame_ = nullptr;
+  Node* ready_ = nullptr;
 };
 
 }  // namespace
