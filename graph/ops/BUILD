@@ -19,3 +19,15 @@ cc_library(
         "//graph:op",
     ],
 )
+
+cc_test(
+    name = "shape_rules_test",
+    size = "small",
+    srcs = ["shape_rules_test.cc"],
+    copts = ["-O0"],  # Optimizing the tests takes longer than running them.
+    deps = [
+        ":ops",
+        "//graph",
+        "@deps//:gtest_main",
+    ],
+)

@@ -18,8 +18,9 @@ absl::Status DepthBlockShape(ShapeContext& ctx, bool to_depth) {
                    to_depth ? MultiplySizes(depth, area) : DivideSize(depth, area, "the depth"));
   for (const int axis : {0, 1}) {
     Dim& size = shape[axis + (channels_first ? 2 : 1)];
-    ASSIGN_OR_RETURN(size, to_depth ? DivideSize(size, block, axis == 0 ? "the height" : "the width")
-                                    : MultiplySizes(size, block));
+    ASSIGN_OR_RETURN(size, to_depth
+                               ? DivideSize(size, block, axis == 0 ? "the height" : "the width")
+                               : MultiplySizes(size, block));
   }
   return ctx.SetShape(std::move(shape));
 }

@@ -12,7 +12,7 @@ namespace graphopt {
 namespace {
 
 enum Input { kX, kScale, kOffset, kMean, kVariance };
-enum Output { kY, kRunningMean, kRunningVariance, kUsedMean, kUsedVariance, kUnused };
+enum Output { kY, kRunningMean, kRunningVariance, kBatchMean, kBatchVariance, kUnused };
 
 struct BatchNorm {
   AxisSplit x;  // At the channels.
@@ -39,8 +39,8 @@ void ChannelMeans(const float* x, AxisSplit split, const Term& term, double* sum
 void MeasureMoments(const BatchNorm& norm, const KernelCall& call) {
   const auto* x = call.Input<float>(kX);
   auto* sums = static_cast<double*>(call.scratch);
-  auto* mean = call.Output<float>(kUsedMean);
-  auto* variance = call.Output<float>(kUsedVariance);
+  auto* mean = call.Output<float>(kBatchMean);
+  auto* variance = call.Output<float>(kBatchVariance);
   auto element = [](double value, int64_t /*channel*/) { return value; };
   auto squared_deviation = [&](double value, int64_t channel) {
     return (value - mean[channel]) * (value - mean[channel]);
@@ -62,12 +62,8 @@ void MeasureMoments(const BatchNorm& norm, const KernelCall& call) {
 }
 
 void PassOnMoments(const BatchNorm& norm, const KernelCall& call) {
-  for (const Output output : {kRunningMean, kUsedMean}) {
-    std::copy_n(call.Input<float>(kMean), norm.x.size, call.Output<float>(output));
-  }
-  for (const Output output : {kRunningVariance, kUsedVariance}) {
-    std::copy_n(call.Input<float>(kVariance), norm.x.size, call.Output<float>(output));
-  }
+  std::copy_n(call.Input<float>(kMean), norm.x.size, call.Output<float>(kRunningMean));
+  std::copy_n(call.Input<float>(kVariance), norm.x.size, call.Output<float>(kRunningVariance));
 }
 
 // Each has an element for each channel.
@@ -96,11 +92,12 @@ GRAPHOPT_WIDE_VECTORS void NormalizeRows(const float* __restrict x, float* __res
 
 void Normalize(const BatchNorm& norm, const KernelCall& call) {
   auto* factor = static_cast<float*>(call.scratch);
-  const auto* variance = call.Output<float>(kUsedVariance);
+  const auto* mean = call.Output<float>(norm.is_training ? kBatchMean : kRunningMean);
+  const auto* variance = call.Output<float>(norm.is_training ? kBatchVariance : kRunningVariance);
   for (int64_t i = 0; i < norm.x.size; ++i) {
     factor[i] = 1 / std::sqrt(variance[i] + norm.epsilon) * call.Input<float>(kScale)[i];
   }
-  const Affine affine{call.Output<float>(kUsedMean), factor, call.Input<float>(kOffset)};
+  const Affine affine{mean, factor, call.Input<float>(kOffset)};
   const bool channels_last = norm.x.inner == 1;
   const int64_t rows = norm.x.outer * (channels_last ? 1 : norm.x.size);
   const int64_t cost = 4 + ((channels_last ? norm.x.size : norm.x.inner) / 2);
@@ -126,6 +123,10 @@ absl::StatusOr<Kernel> BatchNormKernel(KernelSetup& setup) {
     if (norm.x.size == 0) return absl::OkStatus();
     (norm.is_training ? MeasureMoments : PassOnMoments)(norm, call);
     Normalize(norm, call);
+    if (!norm.is_training || norm.x.outer == 0) {  // No batch was measured.
+      std::fill_n(call.Output<float>(kBatchMean), norm.x.size, 0.0F);
+      std::fill_n(call.Output<float>(kBatchVariance), norm.x.size, 0.0F);
+    }
     return absl::OkStatus();
   };
   return WithWideTypes(setup, DType::kFloat, DType::kFloat, {run, norm.x.size * sizeof(double)});

@@ -36,8 +36,8 @@ absl::StatusOr<Kernel> SpaceToDepthKernel(KernelSetup& setup) {
 }
 
 absl::StatusOr<Kernel> DepthToSpaceKernel(KernelSetup& setup) {
-  return MoveKernel(setup.dtype(0),
-                    Inverse(SpaceToDepthPattern(setup.attrs(), setup.output_dims(), setup.dims(0))));
+  return MoveKernel(setup.dtype(0), Inverse(SpaceToDepthPattern(setup.attrs(), setup.output_dims(),
+                                                                setup.dims(0))));
 }
 
 // One spatial axis, and where its elements lie in the batched tensor.
@@ -79,8 +79,8 @@ absl::StatusOr<std::vector<CopyPattern>> SpaceToBatchPatterns(KernelSetup& setup
   std::vector<CopyPattern> patterns = {{{{space[0], from[0], to[0]}, {from[block.size()], 1, 1}}}};
   int64_t phase_stride = space[0] * to[0];
   for (size_t i = block.size(); i-- > 0;) {
-    patterns = Extend(patterns,
-                      {space[i + 1], margins[2 * i], block[i], from[i + 1], to[i + 1], phase_stride});
+    patterns = Extend(
+        patterns, {space[i + 1], margins[2 * i], block[i], from[i + 1], to[i + 1], phase_stride});
     phase_stride *= block[i];
   }
   return patterns;

@@ -20,7 +20,6 @@ struct Shown {
 
 std::string ElementText(DType dtype, const void* data, int64_t index) {
   if (dtype == DType::kString) return static_cast<const std::string*>(data)[index];
-  if (dtype == DType::kBool) return static_cast<const bool*>(data)[index] ? "true" : "false";
   std::string text = NameOf(dtype);
   VisitReal(dtype, [&]<typename T>() {
     using Printed = std::conditional_t<std::is_class_v<T>, float, T>;
@@ -34,7 +33,8 @@ absl::Status AssertionError(const KernelCall& call, std::span<const Shown> data)
   for (size_t i = 0; i < data.size(); ++i) {
     message += " [";
     for (int64_t k = 0; k < data[i].count; ++k) {
-      absl::StrAppend(&message, k > 0 ? " " : "", ElementText(data[i].dtype, call.inputs[i + 1], k));
+      absl::StrAppend(&message, k > 0 ? " " : "",
+                      ElementText(data[i].dtype, call.inputs[i + 1], k));
     }
     message += data[i].is_cut ? "...]" : "]";
   }
@@ -76,10 +76,9 @@ absl::Status CopyIfFinite(const KernelCall& call, int64_t count, const std::stri
 absl::StatusOr<Kernel> CheckNumericsKernel(KernelSetup& setup) {
   absl::StatusOr<Kernel> kernel = setup.Unsupported(setup.dtype(0));
   VisitAmong<float, double, Half, BFloat16>(setup.dtype(0), [&]<typename T>() {
-    kernel = Kernel{[count = ElementCount(setup.dims(0)),
-                     message = setup.attrs().String("message")](const KernelCall& call) {
-      return CopyIfFinite<T>(call, count, message);
-    }};
+    kernel =
+        Kernel{[count = ElementCount(setup.dims(0)), message = setup.attrs().String("message")](
+                   const KernelCall& call) { return CopyIfFinite<T>(call, count, message); }};
   });
   return kernel;
 }

@@ -1,5 +1,6 @@
 // Ops that make a tensor from a few values.
 
+#include <cmath>
 #include <cstring>
 #include <string>
 #include <type_traits>
@@ -22,7 +23,9 @@ absl::StatusOr<Kernel> ZerosLikeKernel(KernelSetup& setup) { return ConstantFill
 absl::StatusOr<Kernel> OnesLikeKernel(KernelSetup& setup) {
   const DType dtype = setup.dtype(0);
   if (dtype == DType::kComplex64) return ConstantFillKernel(setup, Tensor::Of<float>({2}, {1, 0}));
-  if (dtype == DType::kComplex128) return ConstantFillKernel(setup, Tensor::Of<double>({2}, {1, 0}));
+  if (dtype == DType::kComplex128) {
+    return ConstantFillKernel(setup, Tensor::Of<double>({2}, {1, 0}));
+  }
   if (!IsReal(dtype)) return setup.Unsupported(dtype);
   return ConstantFillKernel(setup, Tensor::ScalarOf(dtype, 1));
 }
@@ -33,7 +36,7 @@ T RangeElement(T start, T delta, int64_t index) {
     // Only the sum is sure to fit.
     return static_cast<T>(start + (static_cast<uint64_t>(index) * delta));
   } else if constexpr (std::is_floating_point_v<T>) {
-    return start + (static_cast<T>(index) * delta);
+    return std::fma(static_cast<T>(index), delta, start);  // TensorFlow rounds once too.
   } else {
     const T distance(static_cast<float>(T(static_cast<float>(index))) * static_cast<float>(delta));
     return T(static_cast<float>(start) + static_cast<float>(distance));

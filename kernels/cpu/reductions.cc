@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
@@ -212,7 +212,8 @@ absl::StatusOr<Kernel> ReductionKernel(KernelSetup& setup) {
   const DType dtype = setup.dtype(0);
   if (dtype == DType::kBool) return setup.Unsupported(dtype);
   // A mean of integers fits their dtype even where their sum does not.
-  const DType wide = fold == Fold::kMean && dtype == DType::kInt32 ? DType::kInt64 : WideType(dtype);
+  const DType wide =
+      fold == Fold::kMean && dtype == DType::kInt32 ? DType::kInt64 : WideType(dtype);
   return ReduceWith<fold>(setup, LoopsFor<fold>(wide), wide);
 }
 

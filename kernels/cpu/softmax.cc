@@ -14,9 +14,9 @@
 namespace graphopt {
 namespace {
 
-// e^x within 2 ulp for x <= 0, without branches or calls. NaN stays NaN.
+// e^x within a few ulp for x <= 0, without branches or calls. NaN stays NaN.
 float ExpOfNegative(float x) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves an integer in the low bits.
+  constexpr float kRounder = 0x1.8p23F;     // Adding it leaves an integer in the low bits.
   constexpr float kLn2High = 0x1.62e4p-1F;  // Its multiples are exact.
   constexpr float kLn2Low = 0x1.7f7d1cp-20F;
   constexpr float kLeastNormal = -87.33654F;

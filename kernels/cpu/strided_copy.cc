@@ -65,8 +65,8 @@ void TransposeWords(const char* from, char* to, CopyAxis rows, CopyAxis columns)
   for (int64_t row = 0; row < whole_rows; row += 4) {
     for (int64_t column = 0; column < whole_columns; column += 4) {
       auto load = [&](int i) {
-        return _mm_loadu_ps(
-            reinterpret_cast<const float*>(from + ((column + i) * columns.from_stride) + (row * 4)));
+        return _mm_loadu_ps(reinterpret_cast<const float*>(
+            from + ((column + i) * columns.from_stride) + (row * 4)));
       };
       auto store = [&](int i, __m128 line) {
         _mm_storeu_ps(reinterpret_cast<float*>(to + ((row + i) * rows.to_stride) + (column * 4)),
@@ -112,7 +112,8 @@ Axes Collapse(Axes axes, int64_t element_bytes) {
   Axes collapsed;
   for (const CopyAxis& axis : axes) {
     if (axis.size == 1) continue;
-    const CopyAxis next{axis.size, axis.from_stride * element_bytes, axis.to_stride * element_bytes};
+    const CopyAxis next{axis.size, axis.from_stride * element_bytes,
+                        axis.to_stride * element_bytes};
     CopyAxis* last = collapsed.empty() ? nullptr : &collapsed.back();
     if (last != nullptr && last->size * last->from_stride == next.from_stride &&
         last->size * last->to_stride == next.to_stride) {
