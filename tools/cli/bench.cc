@@ -62,7 +62,8 @@ absl::StatusOr<double> SecondsFrom(const Arguments& arguments) {
   const std::string text = arguments.Last(kSecondsFlag, "2");
   double seconds = 0;
   if (absl::SimpleAtod(text, &seconds) && std::isfinite(seconds) && seconds >= 0) return seconds;
-  return UsageError(absl::StrCat("--seconds takes a number that is not negative, not \"", text, "\""));
+  return UsageError(
+      absl::StrCat("--seconds takes a number that is not negative, not \"", text, "\""));
 }
 
 // Leaves the last run's fetches in `results`.
@@ -139,8 +140,9 @@ Command BenchCommand() {
       .name = "bench",
       .operand = "MODEL",
       .summary = "Time a graph's steady run and its first result.",
-      .details = "It waits for compilation and warms up, then times whole runs from feeds to "
-                 "fetches. Fetch files get the results of the last run.",
+      .details =
+          "It waits for compilation and warms up, then times whole runs from feeds to "
+          "fetches. Fetch files get the results of the last run.",
       .flags = std::move(flags),
       .examples = R"(
   # Time a model for five seconds.

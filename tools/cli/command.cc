@@ -134,8 +134,9 @@ absl::StatusOr<Arguments> ParseArguments(const Command& command, std::span<char*
 
 std::string HelpFor(const Command& command) {
   constexpr int kHelpColumn = 29;
-  std::string help = absl::StrCat("usage: graphopt ", command.name,
-                                  command.operand.empty() ? "" : " ", command.operand, " [FLAGS]\n\n");
+  std::string help =
+      absl::StrCat("usage: graphopt ", command.name, command.operand.empty() ? "" : " ",
+                   command.operand, " [FLAGS]\n\n");
   AppendWrapped(help, absl::StrCat(command.summary, " ", command.details), 0);
   help += "\nFlags:\n";
   for (const Flag& flag : command.flags) {

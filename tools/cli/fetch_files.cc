@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 #include <system_error>
-#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -17,43 +17,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file that is written beside its place, and moved there once all are written.
-struct Draft {
-  fs::path file;
-  fs::path place;
-};
+// Links, pipes, devices and what may not be written are left to WriteNpy.
+bool CanBeReplaced(const std::string& path) {
+  std::error_code error;
+  const fs::file_type type = fs::symlink_status(path, error).type();
+  return type == fs::file_type::not_found ||
+         (type == fs::file_type::regular && access(path.c_str(), W_OK) == 0);
+}
 
-absl::Status WriteDraft(const Tensor& tensor, const std::string& path, std::vector<Draft>& drafts) {
+absl::Status WriteDraft(const Tensor& tensor, const std::string& draft, const std::string& path) {
+  if (const absl::Status status = WriteNpy(tensor, draft); !status.ok()) {
+    return {status.code(), absl::StrReplaceAll(status.message(), {{draft, path}})};
+  }
   std::error_code error;
   const fs::file_status old = fs::status(path, error);
-  const fs::path place = fs::weakly_canonical(path, error);
-  // Nothing can be moved onto a pipe or a device, and WriteNpy explains a folder or a bad path.
-  if (error || (fs::exists(old) && !fs::is_regular_file(old))) return WriteNpy(tensor, path);
-
-  const fs::path file =
-      place.parent_path() / absl::StrCat(".graphopt-", getpid(), "-", drafts.size(), ".npy");
-  drafts.push_back({file, place});
-  if (const absl::Status status = WriteNpy(tensor, file); !status.ok()) {
-    return {status.code(), absl::StrReplaceAll(status.message(), {{file.native(), path}})};
-  }
-  if (fs::exists(old)) fs::permissions(file, old.permissions(), error);
+  if (!error) fs::permissions(draft, old.permissions(), error);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status WriteFetchFiles(std::span<const Tensor> tensors, std::span<const std::string> paths) {
-  std::vector<Draft> drafts;
+  std::map<size_t, std::string> drafts;  // Each lies beside its path until all are written.
   std::error_code error;
   const absl::Cleanup remove_leftovers = [&] {
-    for (const Draft& draft : drafts) fs::remove(draft.file, error);
+    for (const auto& [i, draft] : drafts) fs::remove(draft, error);
   };
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (!paths[i].empty()) RETURN_IF_ERROR(WriteDraft(tensors[i], paths[i], drafts));
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (paths[i].empty() || !CanBeReplaced(paths[i])) continue;
+    drafts[i] =
+        fs::path(paths[i]).replace_filename(absl::StrCat(".graphopt-fetch-", getpid(), "-", i));
+    RETURN_IF_ERROR(WriteDraft(tensors[i], drafts[i], paths[i]));
   }
-  for (const Draft& draft : drafts) {
-    fs::rename(draft.file, draft.place, error);
-    if (error) return absl::ErrnoToStatus(error.value(), "cannot write " + draft.place.native());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (!paths[i].empty() && !drafts.contains(i)) RETURN_IF_ERROR(WriteNpy(tensors[i], paths[i]));
+  }
+  for (const auto& [i, draft] : drafts) {
+    fs::rename(draft, paths[i], error);
+    if (error) return absl::ErrnoToStatus(error.value(), "cannot write " + paths[i]);
   }
   return absl::OkStatus();
 }

@@ -75,7 +75,8 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments) {
   // The session ends here, and with it the weights that optimization has replaced.
   Session session(std::move(graph), std::move(options));
   if (arguments.Has(kInitFlag)) {
-    ASSIGN_OR_RETURN(const auto initializer, session.Prepare({.targets = arguments.All(kInitFlag)}));
+    ASSIGN_OR_RETURN(const auto initializer,
+                     session.Prepare({.targets = arguments.All(kInitFlag)}));
     RETURN_IF_ERROR(initializer->Run({}, {}).status());
   }
   ASSIGN_OR_RETURN(job.callable, session.Prepare(job.endpoints));

@@ -23,8 +23,8 @@ constexpr Flag kOutputFlag = {
     "output", "FILE", "Write the result here: as text if FILE ends in .pbtxt, else in binary."};
 constexpr Flag kFetchFlag = {"fetch", "TENSOR", "Keep this tensor and all that it needs."};
 constexpr Flag kTargetFlag = {"target", "NODE", "Keep this node and all that it needs."};
-constexpr Flag kFeedFlag = {"feed", "TENSOR",
-                            "Callers may feed this tensor: keep it, and assume nothing of its value."};
+constexpr Flag kFeedFlag = {
+    "feed", "TENSOR", "Callers may feed this tensor: keep it, and assume nothing of its value."};
 constexpr Flag kClustersFlag = {"clusters", "",
                                 "Also form clusters, and record each node's in an attr."};
 
@@ -136,7 +136,8 @@ absl::Status OptimizeFile(const Arguments& arguments) {
   if (arguments.Has(kClustersFlag)) {
     std::cout << "Formed " << Counted(report.clusters, "cluster") << ".\n";
   }
-  std::cout << (output.empty() ? "No --output, so nothing was written." : "Wrote " + output) << "\n";
+  std::cout << (output.empty() ? "No --output, so nothing was written." : "Wrote " + output)
+            << "\n";
   return absl::OkStatus();
 }
 
@@ -147,9 +148,10 @@ Command OptimizeCommand() {
       .name = "optimize",
       .operand = "MODEL",
       .summary = "Rewrite a graph into a simpler one that TensorFlow loads.",
-      .details = "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. Fed, "
-                 "fetched and target names survive. Without --fetch and --target, the graph's sinks "
-                 "do. Without --output, it only reports.",
+      .details =
+          "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. Fed, "
+          "fetched and target names survive. Without --fetch and --target, the graph's sinks "
+          "do. Without --output, it only reports.",
       .flags = {kOutputFlag, kFetchFlag, kTargetFlag, kFeedFlag, kClustersFlag, kDisableFlag,
                 kFastMathFlag},
       .examples = R"(

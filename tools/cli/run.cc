@@ -37,8 +37,9 @@ Command RunCommand() {
       .name = "run",
       .operand = "MODEL",
       .summary = "Optimize a graph and run it once.",
-      .details = "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. A "
-                 "fetch without a file is printed.",
+      .details =
+          "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. A "
+          "fetch without a file is printed.",
       .flags = JobFlags(),
       .examples = R"(
   # Print a result.

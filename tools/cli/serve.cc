@@ -13,7 +13,8 @@ namespace graphopt {
 namespace {
 
 constexpr Flag kListenFlag = {
-    "listen", "HOST:PORT", "Where to listen. The default is 127.0.0.1:2222. Port 0 picks a free one."};
+    "listen", "HOST:PORT",
+    "Where to listen. The default is 127.0.0.1:2222. Port 0 picks a free one."};
 
 absl::Status Serve(const Arguments& arguments) {
   ServerOptions options;

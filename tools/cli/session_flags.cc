@@ -26,7 +26,7 @@ absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments) {
   if (arguments.Has(kNoOptimizeFlag)) {
     if (arguments.Has(kFastMathFlag) || arguments.Has(kDisableFlag) ||
         (!jit.empty() && jit != "off")) {
-      return UsageError("--no-optimize cannot go with --fast-math, --disable or a --jit but off");
+      return UsageError("--no-optimize cannot go with --fast-math, --disable or --jit=auto|always");
     }
     return SessionOptions::Unoptimized();
   }

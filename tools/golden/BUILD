@@ -39,3 +39,18 @@ cc_library(
         "@deps//:gtest",
     ],
 )
+
+cc_test(
+    name = "golden_test",
+    size = "small",
+    srcs = [
+        "check_test.cc",
+        "matchers_test.cc",
+    ],
+    deps = [
+        ":golden",
+        ":matchers",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)

@@ -48,7 +48,8 @@ std::vector<std::string> ErrorLines(const absl::Status& status) {
   const std::string error = DescribeError(status);
   std::vector<std::string> lines;
   for (const std::string_view line : absl::StrSplit(error, '\n', absl::SkipWhitespace())) {
-    lines.push_back(absl::StrCat(lines.empty() ? "" : kMemberIndent, absl::StripAsciiWhitespace(line)));
+    lines.push_back(
+        absl::StrCat(lines.empty() ? "" : kMemberIndent, absl::StripAsciiWhitespace(line)));
   }
   return lines;
 }

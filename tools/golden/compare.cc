@@ -31,7 +31,8 @@ bool ElementsMatch(const Tensor& actual, const Tensor& expected, int64_t index, 
   if (IsComplex(dtype)) {
     const std::complex<double> got = ComplexAt(actual, index);
     const std::complex<double> wanted = ComplexAt(expected, index);
-    return Close(got.real(), wanted.real(), tolerance) && Close(got.imag(), wanted.imag(), tolerance);
+    return Close(got.real(), wanted.real(), tolerance) &&
+           Close(got.imag(), wanted.imag(), tolerance);
   }
   if (dtype == DType::kString) {
     return actual.data<std::string>()[index] == expected.data<std::string>()[index];
@@ -43,7 +44,8 @@ bool ElementsMatch(const Tensor& actual, const Tensor& expected, int64_t index, 
 
 std::string Coordinates(const Dims& dims, int64_t index) {
   Dims position(dims.size());
-  for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) position[axis] = index % dims[axis];
+  for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis])
+    position[axis] = index % dims[axis];
   return absl::StrCat("[", absl::StrJoin(position, ","), "]");
 }
 
@@ -77,7 +79,8 @@ std::optional<std::string> DifferenceFromUnoptimized(const TracedRun& run, doubl
   }
   for (size_t i = 0; i < run.values.size(); ++i) {
     if (const auto difference = Difference(run.values[i], plain.values[i], tolerance)) {
-      return absl::StrCat(run.spec.fetches[i], " differs from the unoptimized run's: ", *difference);
+      return absl::StrCat(run.spec.fetches[i],
+                          " differs from the unoptimized run's: ", *difference);
     }
   }
   return std::nullopt;

@@ -93,7 +93,8 @@ absl::StatusOr<GoldenSection> ParseHeader(const GoldenLine& line) {
 }
 
 absl::StatusOr<std::vector<GoldenSection>> SplitSections(const std::vector<GoldenLine>& lines) {
-  const auto first = std::ranges::find_if(lines, [](const auto& line) { return !line.text.empty(); });
+  const auto first =
+      std::ranges::find_if(lines, [](const auto& line) { return !line.text.empty(); });
   if (first == lines.end()) return CheckVersion("");
   RETURN_IF_ERROR(AtLine(first->number, CheckVersion(first->text)));
   std::vector<GoldenSection> sections;

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "gmock/gmock.h"
-#include "graph/io/graph_file.h"      // IWYU pragma: export
-#include "graph/io/notation.h"        // IWYU pragma: export
-#include "graph/io/npy.h"             // IWYU pragma: export
+#include "graph/io/graph_file.h"  // IWYU pragma: export
+#include "graph/io/notation.h"    // IWYU pragma: export
+#include "graph/io/npy.h"         // IWYU pragma: export
 #include "gtest/gtest.h"
 #include "tools/golden/traced_run.h"  // IWYU pragma: export
 

@@ -35,7 +35,8 @@ void Revision::Rewrite(const GoldenSection& section, std::span<const std::string
       changes_[section.lines[old].number].text =
           next < hunk.new_end ? absl::StrCat(indent, content[next++]) : "";
     }
-    const int last = hunk.old_end == 0 ? section.header_line : section.lines[hunk.old_end - 1].number;
+    const int last =
+        hunk.old_end == 0 ? section.header_line : section.lines[hunk.old_end - 1].number;
     while (next < hunk.new_end) InsertAfter(last, absl::StrCat(indent, content[next++]));
   }
 }

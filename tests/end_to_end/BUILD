@@ -1,0 +1,20 @@
+cc_test(
+    name = "end_to_end_test",
+    srcs = [
+        "command_test.cc",
+        "harness.cc",
+        "harness.h",
+        "server_test.cc",
+    ],
+    data = [
+        "//examples",
+        "//tools:graphopt",
+        "@deps//:grpcurl",
+    ],
+    env = {"GRPCURL": "$(rootpath @deps//:grpcurl)"},
+    deps = [
+        "//graph",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)
