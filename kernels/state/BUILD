@@ -1,0 +1,41 @@
+cc_library(
+    name = "state",
+    srcs = [
+        "access.cc",
+        "philox.cc",
+        "philox.h",
+        "random.cc",
+        "slices.cc",
+        "slices.h",
+        "stateless_random.cc",
+        "training.cc",
+        "updates.cc",
+        "variable.cc",
+        "variable.h",
+    ],
+    hdrs = ["kernels.h"],
+    # These let the loops be vectorized. None of them changes a result.
+    copts = [
+        "-fvect-cost-model=dynamic",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-funswitch-loops",
+    ],
+    visibility = ["//:from_kernels"],
+    deps = [
+        "//kernels:kernel",
+        "//kernels/cpu:loops",
+    ],
+)
+
+cc_test(
+    name = "state_test",
+    size = "small",
+    srcs = ["state_test.cc"],
+    copts = ["-O0"],  # Optimizing the tests takes longer than running them.
+    deps = [
+        ":state",
+        "//graph/ops",
+        "@deps//:gtest_main",
+    ],
+)

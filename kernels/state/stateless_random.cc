@@ -1,0 +1,90 @@
+// Random ops whose results depend on their inputs only: on a seed, or on a key and a counter.
+
+#include "graph/status_macros.h"
+#include "kernels/state/kernels.h"
+#include "kernels/state/philox.h"
+
+namespace graphopt {
+namespace {
+
+// TensorFlow's numbers for its algorithms.
+constexpr int32_t kPhilox = 1;
+constexpr int32_t kAnyAlgorithm = 3;
+
+// Scrambles two integers, so that seeds that are alike give streams that are not.
+Philox StreamOfSeed(DType dtype, const void* seed) {
+  constexpr uint64_t kScramblingKey = 0x02461e293ec8f720;
+  auto part = [&](int i) -> uint64_t {
+    return dtype == DType::kInt32 ? static_cast<const int32_t*>(seed)[i]
+                                  : static_cast<const int64_t*>(seed)[i];
+  };
+  const auto words = Philox{kScramblingKey, part(0), part(1)}.Block();
+  return {.key = words[0] | (uint64_t{words[1]} << 32),
+          .high = words[2] | (uint64_t{words[3]} << 32)};
+}
+
+// `seed` is the dtype of the seed, or kUnknown for the form with a key and a counter.
+absl::StatusOr<Philox> StreamOfInputs(const KernelCall& call, DType seed) {
+  if (seed != DType::kUnknown) return StreamOfSeed(seed, call.inputs[1]);
+  const int32_t algorithm = *call.Input<int32_t>(3);
+  if (algorithm != kPhilox && algorithm != kAnyAlgorithm) {
+    return Invalid("alg must be 1 (Philox) or 3 (any), but is ", algorithm);
+  }
+  return Philox{*call.Input<uint64_t>(1), call.Input<uint64_t>(2)[0], call.Input<uint64_t>(2)[1]};
+}
+
+template <Distribution distribution>
+absl::StatusOr<Kernel> StatelessKernel(KernelSetup& setup) {
+  const DType dtype = setup.output_dtype();
+  ASSIGN_OR_RETURN(const RandomFill fill, FindRandomFill(distribution, dtype));
+  const DType seed = setup.attrs().Type("Tseed");
+  const int64_t count = ElementCount(setup.output_dims());
+  const bool has_range = setup.op().inputs.back().name == "maxval";
+  return Kernel{[=](const KernelCall& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call, seed));
+    fill(start, call.outputs[0], count, call.pool);
+    if (!has_range) return absl::OkStatus();
+    const auto range = call.inputs.last(2);
+    return ConfineIntegers(dtype, range[0], range[1], call.outputs[0], count);
+  }};
+}
+
+absl::StatusOr<Kernel> KeyCounterKernel(KernelSetup& setup) {
+  return Kernel{[dtype = setup.dtype(0)](const KernelCall& call) {
+    const Philox start = StreamOfSeed(dtype, call.inputs[0]);
+    *call.Output<uint64_t>(0) = start.key;
+    call.Output<uint64_t>(1)[0] = start.low;
+    call.Output<uint64_t>(1)[1] = start.high;
+    if (call.outputs.size() > 2) *call.Output<int32_t>(2) = kPhilox;
+    return absl::OkStatus();
+  }};
+}
+
+absl::StatusOr<Kernel> AlgorithmKernel(KernelSetup& /*setup*/) {
+  return Kernel{[](const KernelCall& call) {
+    *call.Output<int32_t>() = kPhilox;
+    return absl::OkStatus();
+  }};
+}
+
+}  // namespace
+
+void AddStatelessRandomKernels(KernelRegistry& registry) {
+  registry.insert({
+      {"StatelessRandomUniform", StatelessKernel<Distribution::kUniform>},
+      {"StatelessRandomUniformV2", StatelessKernel<Distribution::kUniform>},
+      {"StatelessRandomNormal", StatelessKernel<Distribution::kNormal>},
+      {"StatelessRandomNormalV2", StatelessKernel<Distribution::kNormal>},
+      {"StatelessTruncatedNormal", StatelessKernel<Distribution::kTruncatedNormal>},
+      {"StatelessTruncatedNormalV2", StatelessKernel<Distribution::kTruncatedNormal>},
+      {"StatelessRandomUniformInt", StatelessKernel<Distribution::kBits>},
+      {"StatelessRandomUniformIntV2", StatelessKernel<Distribution::kBits>},
+      {"StatelessRandomUniformFullInt", StatelessKernel<Distribution::kBits>},
+      {"StatelessRandomUniformFullIntV2", StatelessKernel<Distribution::kBits>},
+      {"StatelessRandomGetKeyCounter", KeyCounterKernel},
+      {"StatelessRandomGetKeyCounterAlg", KeyCounterKernel},
+      {"StatelessRandomGetAlg", AlgorithmKernel},
+  });
+}
+
+}  // namespace graphopt

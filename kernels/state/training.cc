@@ -1,0 +1,332 @@
+// The optimizers' update ops. Each rule is written once, for a run of elements. The op's signature
+// says which inputs are variables, settings, the gradient and, in a sparse form, its rows.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <type_traits>
+#include <vector>
+
+#include "kernels/cpu/loops.h"
+#include "kernels/state/kernels.h"
+#include "kernels/state/slices.h"
+#include "kernels/state/variable.h"
+
+namespace graphopt {
+namespace {
+
+constexpr int kMaxVariables = 4;
+constexpr int kMaxSettings = 6;
+
+// The scalar inputs, in their order, and the attrs.
+template <typename T>
+struct Settings {
+  std::array<T, kMaxSettings> scalars;
+  bool use_nesterov;
+  bool update_slots;
+};
+
+// Each rule gives a function that takes an element of the gradient and one of each variable.
+
+struct GradientDescent {
+  static constexpr int kVariables = 1;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rate = settings.scalars[0]](T gradient, T& weight) { weight -= gradient * rate; };
+  }
+};
+
+struct Momentum {
+  static constexpr int kVariables = 2;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rate = settings.scalars[0], momentum = settings.scalars[1],
+            nesterov = settings.use_nesterov](T gradient, T& weight, T& velocity) {
+      velocity = (velocity * momentum) + gradient;
+      weight -= nesterov ? (gradient * rate) + (velocity * momentum * rate) : velocity * rate;
+    };
+  }
+};
+
+struct KerasMomentum {
+  static constexpr int kVariables = 2;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rate = settings.scalars[0], momentum = settings.scalars[1],
+            nesterov = settings.use_nesterov](T gradient, T& weight, T& velocity) {
+      velocity = (velocity * momentum) - (gradient * rate);
+      weight += nesterov ? (velocity * momentum) - (gradient * rate) : velocity;
+    };
+  }
+};
+
+struct Adam {
+  static constexpr int kVariables = 3;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    const auto [beta1_power, beta2_power, base_rate, decay1, decay2, offset] = settings.scalars;
+    return [rate = base_rate * std::sqrt(1 - beta2_power) / (1 - beta1_power), beta1 = decay1,
+            beta2 = decay2, epsilon = offset,
+            nesterov = settings.use_nesterov](T gradient, T& weight, T& mean, T& mean_square) {
+      mean += (gradient - mean) * (1 - beta1);
+      mean_square += ((gradient * gradient) - mean_square) * (1 - beta2);
+      const T direction = nesterov ? (gradient * (1 - beta1)) + (beta1 * mean) : mean;
+      weight -= direction * rate / (std::sqrt(mean_square) + epsilon);
+    };
+  }
+};
+
+// The first version has no epsilon, which then is 0.
+struct Adagrad {
+  static constexpr int kVariables = 2;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rate = settings.scalars[0], epsilon = settings.scalars[1],
+            accumulates = settings.update_slots](T gradient, T& weight, T& squares) {
+      squares = accumulates ? squares + (gradient * gradient) : squares;
+      weight -= gradient * rate / (std::sqrt(squares) + epsilon);
+    };
+  }
+};
+
+struct RmsProp {
+  static constexpr int kVariables = 3;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rate = settings.scalars[0], rho = settings.scalars[1], momentum = settings.scalars[2],
+            epsilon = settings.scalars[3]](T gradient, T& weight, T& mean_square, T& velocity,
+                                           T center = 0) {
+      mean_square += ((gradient * gradient) - mean_square) * (1 - rho);
+      const T deviation = std::sqrt(mean_square - (center * center) + epsilon);
+      velocity = (velocity * momentum) + (gradient * rate / deviation);
+      weight -= velocity;
+    };
+  }
+};
+
+struct CenteredRmsProp {
+  static constexpr int kVariables = 4;
+  template <typename T>
+  static auto Step(const Settings<T>& settings) {
+    return [rho = settings.scalars[1], rest = RmsProp::Step(settings)](
+               T gradient, T& weight, T& mean, T& mean_square, T& velocity) {
+      mean += (gradient - mean) * (1 - rho);
+      rest(gradient, weight, mean_square, velocity, mean);
+    };
+  }
+};
+
+template <typename T>
+using Targets = std::array<T*, kMaxVariables>;
+
+template <typename T>
+using RuleLoop = void (*)(const Settings<T>&, const T* gradient, const Targets<T>&, int64_t count);
+
+template <typename Step, typename T, size_t... variable>
+void StepAll(Step step, const T* gradient, Targets<T> targets, int64_t count,
+             std::index_sequence<variable...> /*variables*/) {
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; ++i) step(gradient[i], targets[variable][i]...);
+}
+
+template <typename Rule, typename T>
+GRAPHOPT_WIDE_VECTORS void ApplyRule(const Settings<T>& settings, const T* gradient,
+                                     const Targets<T>& targets, int64_t count) {
+  StepAll(Rule::Step(settings), gradient, targets, count,
+          std::make_index_sequence<Rule::kVariables>());
+}
+
+// Holds the mutexes of some variables. It takes them in one order, so that steps cannot deadlock.
+class VariableLocks {
+ public:
+  explicit VariableLocks(Targets<Variable> variables) : variables_(variables) {
+    std::ranges::sort(variables_);
+    std::ranges::fill(std::ranges::unique(variables_), nullptr);
+    for (Variable* variable : variables_) {
+      if (variable != nullptr) variable->mutex().lock();
+    }
+  }
+  VariableLocks(const VariableLocks&) = delete;
+  VariableLocks& operator=(const VariableLocks&) = delete;
+  ~VariableLocks() {
+    for (Variable* variable : variables_) {
+      if (variable != nullptr) variable->mutex().unlock();
+    }
+  }
+
+ private:
+  Targets<Variable> variables_;
+};
+
+// The kernel for variables of `Stored`. The 16-bit floats compute in float.
+template <typename Stored>
+class TrainingStep {
+ public:
+  using T = std::conditional_t<std::is_class_v<Stored>, float, Stored>;
+
+  TrainingStep(const TensorKernelSetup& setup, RuleLoop<T> loop)
+      : op_(&setup.op),
+        loop_(loop),
+        settings_{.use_nesterov = setup.attrs.Bool("use_nesterov"),
+                  .update_slots = setup.attrs.Bool("update_slots")} {
+    for (int input = 0; input < std::ssize(op_->inputs); ++input) {
+      const ArgDef& arg = op_->inputs[input];
+      if (arg.is_ref || arg.type == DType::kResource) {
+        ++num_variables_;
+      } else if (arg.name == "grad" || arg.name == "delta") {
+        gradient_input_ = input;
+      } else if (arg.name == "indices") {
+        indices_input_ = input;
+      } else {
+        scalar_inputs_.push_back(input);
+      }
+    }
+  }
+
+  absl::Status operator()(const TensorCall& call) {
+    RETURN_IF_ERROR(ReadScalars(call));
+    Targets<Variable> variables{};
+    for (int i = 0; i < num_variables_; ++i) {
+      ASSIGN_OR_RETURN(variables[i], VariableOf(call.input(i)));
+    }
+    const VariableLocks locks(variables);
+    Targets<const Tensor> values{};
+    for (int i = 0; i < num_variables_; ++i) {
+      ASSIGN_OR_RETURN(values[i], variables[i]->WritableValue(kDTypeOf<Stored>));
+      if (values[i]->dims() != values[0]->dims()) {
+        return Invalid("var is ", *values[0], ", but ", op_->inputs[i].name, " is ", *values[i]);
+      }
+    }
+    RETURN_IF_ERROR(indices_input_ < 0 ? UpdateAll(call, values) : UpdateRows(call, values));
+    return ForwardReference(call);
+  }
+
+ private:
+  absl::Status ReadScalars(const TensorCall& call) {
+    for (size_t i = 0; i < scalar_inputs_.size(); ++i) {
+      const Tensor& scalar = call.input(scalar_inputs_[i]);
+      if (scalar.rank() != 0) {
+        return Invalid(op_->inputs[scalar_inputs_[i]].name, " must be a scalar, but is ", scalar);
+      }
+      settings_.scalars[i] = static_cast<T>(*scalar.data<Stored>());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status UpdateAll(const TensorCall& call, const Targets<const Tensor>& values) const {
+    const Tensor& gradient = call.input(gradient_input_);
+    if (gradient.dims() != values[0]->dims()) {
+      return Invalid("var is ", *values[0], ", but the gradient is ", gradient);
+    }
+    // Shards take whole cache lines.
+    constexpr int64_t kLine = Buffer::kAlignment / sizeof(Stored);
+    const int64_t count = gradient.size();
+    const int64_t cost = num_variables_ * (std::is_class_v<Stored> ? 10 * kLine : 4);
+    call.pool.ParallelFor(CeilDiv(count, kLine), cost, [&](int64_t begin, int64_t end) {
+      const int64_t start = begin * kLine;
+      UpdateRun(gradient.data<Stored>() + start, values, start,
+                std::min(count, end * kLine) - start);
+    });
+    return absl::OkStatus();
+  }
+
+  // In order and on one thread, as a row may come twice.
+  absl::Status UpdateRows(const TensorCall& call, const Targets<const Tensor>& values) const {
+    const Tensor& gradient = call.input(gradient_input_);
+    const Tensor& indices = call.input(indices_input_);
+    if (indices.rank() != 1) return Invalid("indices must be a vector, but are ", indices);
+    ASSIGN_OR_RETURN(const Slices rows, SlicesOfRows(values[0]->dims(), indices));
+    if (gradient.dims() != rows.dims) {
+      return Invalid("the gradient must be ", Describe(gradient.dtype(), rows.dims), ", but is ",
+                     gradient);
+    }
+    for (size_t i = 0; i < rows.starts.size(); ++i) {
+      UpdateRun(gradient.data<Stored>() + (i * rows.length), values, rows.starts[i], rows.length);
+    }
+    return absl::OkStatus();
+  }
+
+  void UpdateRun(const Stored* gradient, const Targets<const Tensor>& values, int64_t start,
+                 int64_t count) const {
+    Targets<Stored> targets{};
+    for (int i = 0; i < num_variables_; ++i) targets[i] = values[i]->data<Stored>() + start;
+    if constexpr (std::is_class_v<Stored>) {
+      UpdateWidened(gradient, targets, count);
+    } else {
+      loop_(settings_, gradient, targets, count);
+    }
+  }
+
+  void UpdateWidened(const Stored* gradient, const Targets<Stored>& targets, int64_t count) const {
+    constexpr int64_t kBlock = 256;
+    T wide_gradient[kBlock];
+    T wide[kMaxVariables][kBlock];
+    auto widen = [](Stored value) { return static_cast<T>(value); };
+    auto narrow = [](T value) { return static_cast<Stored>(value); };
+    for (int64_t begin = 0; begin < count; begin += kBlock) {
+      const int64_t end = std::min(count, begin + kBlock);
+      std::transform(gradient + begin, gradient + end, wide_gradient, widen);
+      for (int i = 0; i < num_variables_; ++i) {
+        std::transform(targets[i] + begin, targets[i] + end, wide[i], widen);
+      }
+      loop_(settings_, wide_gradient, {wide[0], wide[1], wide[2], wide[3]}, end - begin);
+      for (int i = 0; i < num_variables_; ++i) {
+        std::transform(wide[i], wide[i] + (end - begin), targets[i] + begin, narrow);
+      }
+    }
+  }
+
+  const OpDef* op_;
+  RuleLoop<T> loop_;
+  Settings<T> settings_;
+  int num_variables_ = 0;  // They are the first inputs.
+  int gradient_input_ = -1;
+  int indices_input_ = -1;
+  std::vector<int> scalar_inputs_;
+};
+
+absl::StatusOr<TensorKernel> KernelOfLoops(const TensorKernelSetup& setup, RuleLoop<float> floats,
+                                           RuleLoop<double> doubles) {
+  switch (const DType dtype = setup.attrs.Type("T")) {
+    case DType::kHalf:
+      return TrainingStep<Half>(setup, floats);
+    case DType::kBFloat16:
+      return TrainingStep<BFloat16>(setup, floats);
+    case DType::kFloat:
+      return TrainingStep<float>(setup, floats);
+    case DType::kDouble:
+      return TrainingStep<double>(setup, doubles);
+    default:
+      return absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
+  }
+}
+
+template <typename Rule>
+absl::StatusOr<TensorKernel> RuleKernel(const TensorKernelSetup& setup) {
+  return KernelOfLoops(setup, ApplyRule<Rule, float>, ApplyRule<Rule, double>);
+}
+
+}  // namespace
+
+void AddTrainingKernels(TensorKernelRegistry& registry) {
+  auto add = [&](TensorKernelFactory factory, std::initializer_list<const char*> ops) {
+    for (const char* op : ops) registry.emplace(op, factory);
+  };
+  add(RuleKernel<GradientDescent>, {"ApplyGradientDescent", "ResourceApplyGradientDescent"});
+  add(RuleKernel<Momentum>, {"ApplyMomentum", "ResourceApplyMomentum", "SparseApplyMomentum",
+                             "ResourceSparseApplyMomentum"});
+  add(RuleKernel<KerasMomentum>,
+      {"ResourceApplyKerasMomentum", "ResourceSparseApplyKerasMomentum"});
+  add(RuleKernel<Adam>, {"ApplyAdam", "ResourceApplyAdam"});
+  add(RuleKernel<Adagrad>,
+      {"ApplyAdagrad", "ResourceApplyAdagrad", "SparseApplyAdagrad", "ResourceSparseApplyAdagrad",
+       "ApplyAdagradV2", "ResourceApplyAdagradV2", "SparseApplyAdagradV2",
+       "ResourceSparseApplyAdagradV2"});
+  add(RuleKernel<RmsProp>,
+      {"ApplyRMSProp", "ResourceApplyRMSProp", "SparseApplyRMSProp", "ResourceSparseApplyRMSProp"});
+  add(RuleKernel<CenteredRmsProp>,
+      {"ApplyCenteredRMSProp", "ResourceApplyCenteredRMSProp", "SparseApplyCenteredRMSProp",
+       "ResourceSparseApplyCenteredRMSProp"});
+}
+
+}  // namespace graphopt

@@ -1,0 +1,210 @@
+// Arithmetic on variables, whole or scattered. An update that fails changes nothing.
+
+#include <algorithm>
+#include <complex>
+#include <string>
+#include <type_traits>
+
+#include "kernels/state/kernels.h"
+#include "kernels/state/slices.h"
+#include "kernels/state/variable.h"
+
+namespace graphopt {
+namespace {
+
+enum class Update { kAssign, kAdd, kSub, kMul, kDiv, kMin, kMax };
+
+template <Update update, typename T>
+T Combine(T old, T given) {
+  if constexpr (std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>) {
+    return T(Combine<update>(static_cast<float>(old), static_cast<float>(given)));
+  } else if constexpr (update == Update::kMin) {
+    return std::min(old, given);
+  } else if constexpr (update == Update::kMax) {
+    return std::max(old, given);
+  } else if constexpr (update == Update::kDiv) {
+    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+      if (given == -1) return Combine<Update::kSub>(T{0}, old);  // The lowest number would trap.
+    }
+    return old / given;
+  } else {
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    const auto a = static_cast<Wrapping>(old);    // NOLINT(bugprone-signed-char-misuse)
+    const auto b = static_cast<Wrapping>(given);  // NOLINT(bugprone-signed-char-misuse)
+    return static_cast<T>(update == Update::kAdd ? a + b
+                                                 : (update == Update::kSub ? a - b : a * b));
+  }
+}
+
+// Updates `count` elements of `dtype` with as many given ones, which lie elsewhere.
+using UpdateLoop = void (*)(DType dtype, const void* given, void* target, int64_t count);
+
+template <Update update, typename T>
+void CombineAll(DType /*dtype*/, const void* given, void* target, int64_t count) {
+  const T* from = static_cast<const T*>(given);
+  T* to = static_cast<T*>(target);
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; ++i) to[i] = Combine<update>(to[i], from[i]);
+}
+
+template <Update update>
+absl::StatusOr<UpdateLoop> FindLoop(const TensorKernelSetup& setup) {
+  const DType dtype = setup.op.inputs.back().TypeOf(setup.attrs, 0);
+  UpdateLoop loop = nullptr;
+  if constexpr (update == Update::kAssign) {
+    if (SizeOf(dtype) != 0) loop = CopyElements;
+  } else {
+    VisitReal(dtype, [&]<typename T>() {
+      if constexpr (std::is_integral_v<T> && update <= Update::kMul && !std::is_same_v<T, bool>) {
+        loop = CombineAll<update, std::make_unsigned_t<T>>;  // The sign changes no bit.
+      } else if constexpr (!std::is_same_v<T, bool>) {
+        loop = CombineAll<update, T>;
+      }
+    });
+    if constexpr (update <= Update::kDiv) {
+      if (dtype == DType::kComplex64) loop = CombineAll<update, std::complex<float>>;
+      if (dtype == DType::kComplex128) loop = CombineAll<update, std::complex<double>>;
+    }
+  }
+  if (loop != nullptr) return loop;
+  return absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
+}
+
+template <Update update>
+absl::StatusOr<TensorKernel> DenseKernel(const TensorKernelSetup& setup) {
+  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  return [loop](const TensorCall& call) -> absl::Status {
+    const Tensor& given = call.input(1);
+    ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
+    const std::scoped_lock lock(variable->mutex());
+    ASSIGN_OR_RETURN(const Tensor* target, variable->WritableValue(given.dtype()));
+    if (target->dims() != given.dims()) {
+      return Invalid("variable \"", variable->name(), "\" holds ", *target, ", but the update is ",
+                     given);
+    }
+    const size_t size = SizeOf(given.dtype());
+    call.pool.ParallelFor(given.size(), 1, [&](int64_t begin, int64_t end) {
+      loop(given.dtype(), given.data<char>() + (begin * size),
+           target->data<char>() + (begin * size), end - begin);
+    });
+    return ForwardReference(call);
+  };
+}
+
+bool HasZero(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kComplex64) {
+    return std::ranges::count(tensor.flat<std::complex<float>>(), std::complex<float>()) > 0;
+  }
+  if (tensor.dtype() == DType::kComplex128) {
+    return std::ranges::count(tensor.flat<std::complex<double>>(), std::complex<double>()) > 0;
+  }
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    if (tensor.DoubleAt(i) == 0) return true;
+  }
+  return false;
+}
+
+struct Scatter {
+  absl::StatusOr<Slices> Locate(const Dims& params, const Tensor& indices) const;
+  absl::Status operator()(const TensorCall& call) const;
+
+  UpdateLoop loop;
+  bool by_place = false;  // The Nd form.
+  bool skips_bad_indices = false;
+  bool refuses_zero = false;
+};
+
+absl::StatusOr<Slices> Scatter::Locate(const Dims& params, const Tensor& indices) const {
+  if (!by_place) return SlicesOfRows(params, indices);
+  // Here TensorFlow takes a vector for a list of rows, and not for one place.
+  if (indices.rank() == 1) {
+    return SlicesOfPlaces(params, indices.Reshaped({indices.size(), 1}), skips_bad_indices);
+  }
+  return SlicesOfPlaces(params, indices, skips_bad_indices);
+}
+
+absl::Status Scatter::operator()(const TensorCall& call) const {
+  const Tensor& given = call.input(2);
+  const DType dtype = given.dtype();
+  if (refuses_zero && HasZero(given)) return Invalid("updates must not contain 0");
+  ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
+  const std::scoped_lock lock(variable->mutex());
+  ASSIGN_OR_RETURN(const Tensor* target, variable->WritableValue(dtype));
+  ASSIGN_OR_RETURN(const Slices slices, Locate(target->dims(), call.input(1)));
+  const bool repeats = !by_place && given.rank() == 0;
+  if (!repeats && given.dims() != slices.dims) {
+    return Invalid("updates must be ", Describe(dtype, slices.dims), ", but are ", given);
+  }
+  const size_t size = SizeOf(dtype);
+  // In order and on one thread, as indices may come twice.
+  for (size_t i = 0; i < slices.starts.size(); ++i) {
+    if (slices.starts[i] == Slices::kSkipped) continue;
+    char* slice = target->data<char>() + (slices.starts[i] * size);
+    if (repeats) {
+      for (int64_t j = 0; j < slices.length; ++j) loop(dtype, given.raw(), slice + (j * size), 1);
+    } else {
+      loop(dtype, given.data<char>() + (i * slices.length * size), slice, slices.length);
+    }
+  }
+  return ForwardReference(call);
+}
+
+template <Update update>
+absl::StatusOr<TensorKernel> ScatterKernel(const TensorKernelSetup& setup) {
+  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  // TensorFlow lets only a reference variable of floats be divided by zero.
+  const bool may_overflow = setup.op.inputs[0].is_ref && !IsInteger(setup.attrs.Type("T"));
+  return Scatter{.loop = loop, .refuses_zero = update == Update::kDiv && !may_overflow};
+}
+
+template <Update update>
+absl::StatusOr<TensorKernel> ScatterNdKernel(const TensorKernelSetup& setup) {
+  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  const std::string& policy = setup.attrs.String("bad_indices_policy");
+  if (!policy.empty() && policy != "DEFAULT" && policy != "ERROR" && policy != "IGNORE") {
+    return Invalid("bad_indices_policy must be DEFAULT, ERROR or IGNORE, but is ", policy);
+  }
+  return Scatter{.loop = loop, .by_place = true, .skips_bad_indices = policy == "IGNORE"};
+}
+
+absl::StatusOr<TensorKernel> CountUpToKernel(const TensorKernelSetup& setup) {
+  const DType dtype = setup.attrs.Type("T");
+  if (!IsIndex(dtype)) return Invalid("T must be i32 or i64, but is ", dtype);
+  return [dtype, limit = setup.attrs.Int("limit")](const TensorCall& call) -> absl::Status {
+    ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
+    const std::scoped_lock lock(variable->mutex());
+    ASSIGN_OR_RETURN(const Tensor* counter, variable->WritableValue(dtype));
+    if (counter->rank() != 0) return Invalid("the variable must be a scalar, but is ", *counter);
+    const int64_t count = counter->Integers()[0];
+    if (count >= limit) return absl::OutOfRangeError(absl::StrCat("reached the limit of ", limit));
+    call.outputs[0] = Tensor::OfIndices(dtype, {}, {{count}});
+    VisitAmong<int32_t, int64_t>(
+        dtype, [&]<typename T>() { *counter->data<T>() = static_cast<T>(count + 1); });
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace
+
+void AddUpdateKernels(TensorKernelRegistry& registry) {
+  auto add = [&](const char* reference, const char* resource, TensorKernelFactory factory) {
+    registry.insert({{reference, factory}, {resource, factory}});
+  };
+  add("AssignAdd", "AssignAddVariableOp", DenseKernel<Update::kAdd>);
+  add("AssignSub", "AssignSubVariableOp", DenseKernel<Update::kSub>);
+  add("CountUpTo", "ResourceCountUpTo", CountUpToKernel);
+  add("ScatterUpdate", "ResourceScatterUpdate", ScatterKernel<Update::kAssign>);
+  add("ScatterAdd", "ResourceScatterAdd", ScatterKernel<Update::kAdd>);
+  add("ScatterSub", "ResourceScatterSub", ScatterKernel<Update::kSub>);
+  add("ScatterMul", "ResourceScatterMul", ScatterKernel<Update::kMul>);
+  add("ScatterDiv", "ResourceScatterDiv", ScatterKernel<Update::kDiv>);
+  add("ScatterMin", "ResourceScatterMin", ScatterKernel<Update::kMin>);
+  add("ScatterMax", "ResourceScatterMax", ScatterKernel<Update::kMax>);
+  add("ScatterNdUpdate", "ResourceScatterNdUpdate", ScatterNdKernel<Update::kAssign>);
+  add("ScatterNdAdd", "ResourceScatterNdAdd", ScatterNdKernel<Update::kAdd>);
+  add("ScatterNdSub", "ResourceScatterNdSub", ScatterNdKernel<Update::kSub>);
+  add("ScatterNdMin", "ResourceScatterNdMin", ScatterNdKernel<Update::kMin>);
+  add("ScatterNdMax", "ResourceScatterNdMax", ScatterNdKernel<Update::kMax>);
+}
+
+}  // namespace graphopt
