@@ -106,9 +106,13 @@ def graph(build, *covers, tol=None, view=None):
 
 
 def add_node(op, inputs, attrs):
-    names = [argument.name for argument in op_def_registry.get(op).input_arg]
-    arguments = dict(zip(names, inputs, strict=True))
-    return op_def_library._apply_op_helper(op, name=op.lstrip("_"), **arguments, **attrs)[2]
+    signature = op_def_registry.get(op)
+    formals = signature.input_arg
+    implied = {name for x in formals for name in (x.type_attr, x.number_attr, x.type_list_attr)}
+    optional = {attr.name for attr in signature.attr if attr.HasField("default_value")}
+    arguments = dict.fromkeys(optional - implied) | attrs  # None stands for the default.
+    arguments |= {formal.name: value for formal, value in zip(formals, inputs, strict=True)}
+    return op_def_library._apply_op_helper(op, name=op.lstrip("_"), **arguments)[2]
 
 
 def add_op(op, *inputs, **attrs):

@@ -11,6 +11,7 @@ from tests.differential.draw import COMPLEX, FLOATS
 # Both sides may be several ulp off in 32 and 64 bits, and one rounding step in 16.
 DEFAULT_ULPS = {"float16": 2, "bfloat16": 2}
 WIDE_ULPS = 16
+PREAMBLE = "Graph execution error:"
 
 
 @dataclass
@@ -22,7 +23,9 @@ class Refusal:
 
     @staticmethod
     def of(error):
-        return Refusal(type(error).__name__.removesuffix("Error"), error.message)
+        return Refusal(
+            type(error).__name__.removesuffix("Error"), error.message.removeprefix(PREAMBLE)
+        )
 
     def __str__(self):
         return f"{self.code} ({' '.join(self.message.split())[:300]})"

@@ -1,5 +1,6 @@
 """Checks cases of one op each, many to a graph."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,21 +34,29 @@ class Built:
         return [fetch for fetch in self.fetches if isinstance(fetch, tf.Tensor)]
 
 
-def build(case, declare=None):
-    """Without `declare`, which gives an array's static shape, all is fed and nothing is known."""
+def build(case, declare, with_constants=False):
+    """`declare` gives the static shape of an array's placeholder."""
     feeds = {}
 
     def add(item):
         dtype = tf.as_dtype(item.value.dtype)
-        if declare and item.is_const:
+        if with_constants and item.is_const:
             return tf.constant(item.value, dtype)
-        placeholder = raw.Placeholder(dtype=dtype, shape=declare and declare(item.value))
+        placeholder = raw.Placeholder(dtype=dtype, shape=declare(item.value))
         feeds[placeholder] = item.value
         return placeholder
 
     inputs = tf.nest.map_structure(add, case.inputs)
     node = add_node(case.op, inputs, case.attrs)
     return Built(inputs, feeds, chosen_outputs(case, node.outputs) or [node])
+
+
+def build_unchecked(case):
+    """Tells TensorFlow as little as it needs to add the node, so that the kernel is the judge."""
+    for declare in (lambda value: None, lambda value: [None] * value.ndim):
+        with contextlib.suppress(ValueError):
+            return build(case, declare)
+    return build(case, full_shape)
 
 
 def chosen_outputs(case, outputs):
@@ -94,7 +103,7 @@ class Batch:
     def _add(self, case):
         """Returns what TensorFlow is to fetch."""
         try:
-            built = build(case)
+            built = build_unchecked(case)
             fetches = built.fetches
             if case.reference:
                 fetches = chosen_outputs(case, tf.nest.flatten(case.reference(*built.inputs)))
@@ -152,7 +161,7 @@ class Batch:
         """Also returns the probes that must fold. One case in four hides some dimensions."""
         is_partial = sum(item.value.size for item in tf.nest.flatten(case.inputs)) % 4 == 3
         try:
-            built = build(case, partial_shape if is_partial else full_shape)
+            built = build(case, partial_shape if is_partial else full_shape, with_constants=True)
             probes = [raw.Shape(input=tensor) for tensor in built.tensors]
             ranks = [np.ndim(value) for value in self.expected[case]]
             # Taken apart, the known dimensions of a partly known shape are folded too.
@@ -162,8 +171,12 @@ class Batch:
             return None
         known = [
             (probe, tensor.shape)
-            for probe, tensor, value in zip(probes, built.tensors, self.expected[case], strict=False)
-            if not is_partial and tensor.shape.is_fully_defined() and tensor.shape == np.shape(value)
+            for probe, tensor, value in zip(
+                probes, built.tensors, self.expected[case], strict=False
+            )
+            if not is_partial
+            and tensor.shape.is_fully_defined()
+            and tensor.shape == np.shape(value)
         ]
         built.fetches = [built.fetches, dimensions]
         return built, known

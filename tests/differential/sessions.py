@@ -3,10 +3,14 @@
 import contextlib
 
 import tensorflow.compat.v1 as tf
+from tensorflow.python.framework import error_interpolation
 
 from tests.differential.compare import Refusal
 
 TIMEOUT_MS = 30_000
+
+# TensorFlow would put a Python stack before each error's message, which takes longer than the run.
+error_interpolation.interpolate_graph = lambda message, graph: message
 
 
 def config(optimize, cluster=False):
