@@ -53,8 +53,8 @@ class ServerTest : public EndToEndTest {
 
   void ExpectRunWorks() const {
     const Outcome outcome = Grpcurl(kRun, good_request_);
-    EXPECT_THAT(outcome, Prints({"timelineLabel", "= MatMul(_recv_x_0, _recv_w_0)"}));
-    EXPECT_THAT(outcome.out, ContainsRegex(R"("floatVal": \[\s*12,\s*18\s*\])"));
+    EXPECT_THAT(outcome, Prints({"timeline_label", "= MatMul(_recv_x_0, _recv_w_0)"}));
+    EXPECT_THAT(outcome.out, ContainsRegex(R"("float_val": \[\s*12,\s*18\s*\])"));
   }
 
   // Running model.pb on x, which is both in x.npy and given as JSON, fails alike both ways.
@@ -92,7 +92,7 @@ TEST_F(ServerTest, Optimizes) {
       {"name": "x", "op": "Placeholder", "attr": {"dtype": {"type": "DT_FLOAT"}}},
       {"name": "copy", "op": "Identity", "input": ["x"]},
       {"name": "y", "op": "Exp", "input": ["copy"]}]}, "fetches": ["y"]})");
-  EXPECT_THAT(outcome, Prints({R"("name": "y")", "opsBefore", R"("Identity": 1)"}));
+  EXPECT_THAT(outcome, Prints({R"("name": "y")", "ops_before", R"("Identity": 1)"}));
   EXPECT_THAT(outcome.out, Not(HasSubstr("copy")));
 }
 
