@@ -66,6 +66,32 @@ Outcome UseLog1p(const Match& m, Patch& patch) {
   return patch.Emit("Log1p", {m[kX]});
 }
 
+// Op would not match an update, which is not transparent.
+Pattern Update(OpSet ops) {
+  Pattern pattern = AnyNode();
+  pattern.ops = std::move(ops);
+  return pattern;
+}
+
+Outcome RemoveZeroUpdate(const Match& m, Patch& patch) {
+  const Node& update = m.root();
+  const Value variable = update.input(0);
+  const bool by_reference = variable.type().is_ref;
+  const Tensor* change = update.input(1).constant();
+  if (change == nullptr || !IsSplat(*change, 0)) return Decline{"it may change the variable"};
+  if ((by_reference ? variable.shape() : variable.type().held_shape) != Shape::Of(change->dims())) {
+    return Decline{"the variable may have another shape"};
+  }
+  if (update.num_outputs() == 0) return patch.Emit("NoOp", {});
+  // An Identity in its place would read the variable before its users do.
+  const bool needs_node = patch.IsKept(update) || !update.control_inputs().empty() ||
+                          NeedsAnchor(variable) || !patch.facts(*update.input(1).node).inert;
+  if (update.fed() || (needs_node && !update.uses().empty())) {
+    return Decline{"its users need the reference, after what it waits for"};
+  }
+  return variable;
+}
+
 }  // namespace
 
 Rules AlgebraRules() {
@@ -81,6 +107,9 @@ Rules AlgebraRules() {
        RemoveIdempotent},
       {"RemoveRedundantCast", kExact, Op("Cast", {kX}), RemoveRedundantCast},
       {"ReplaceMulWithSquare", kExact, Op("Mul", {kX, kX}), ReplaceMulWithSquare},
+      {"RemoveZeroUpdate", kRounding,
+       Update({"AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp"}),
+       RemoveZeroUpdate},
       {"UseLog1p", kFastMath, Op("Log", {Op(Trait::kSum, {kX, Splat(kY, 1)})}), UseLog1p},
   };
 }

@@ -178,6 +178,10 @@ class Clusterer {
 
 absl::Status Cluster(const PassContext& context) {
   ASSIGN_OR_RETURN(std::vector<Node*> order, context.editor.Survey());
+  for (const Node* node : order) {
+    if (!node->Has(Trait::kCall) || !node->attrs().Bool(kMustCompileMark)) continue;
+    RETURN_IF_ERROR(CheckCompilable(*node, context.editor.graph().header().library));
+  }
   int number = 0;
   for (const Region& region : Clusterer(context, std::move(order)).FindClusters()) {
     const std::string name = absl::StrCat("cluster_", number++);

@@ -65,7 +65,8 @@ class Replacement {
  public:
   Replacement(Editor& editor, Patch& patch, Results results)
       : editor_(editor), patch_(patch), root_(patch.root()), results_(std::move(results)) {
-    results_.resize(root_.num_outputs());
+    // A node with no results gives way to one that the rule names as its result 0.
+    results_.resize(std::max(root_.num_outputs(), 1));
   }
 
   std::optional<Decline> Commit(PassLabel pass, std::string_view rule) {
@@ -95,7 +96,7 @@ class Replacement {
   std::optional<Decline> Check() {
     if (editor_.LastKeptPort(root_) > 0) return Decline{"callers read several of its results"};
     std::vector<bool> used = patch_.UsedResults();
-    used[0] = used[0] || editor_.IsKept(root_);
+    if (!used.empty() && editor_.IsKept(root_)) used[0] = true;
     for (int port = 0; port < root_.num_outputs(); ++port) {
       if (used[port] && results_[port].node == nullptr) return Decline{"another result is in use"};
     }
