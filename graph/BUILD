@@ -35,25 +35,33 @@ cc_library(
 )
 
 cc_library(
-    name = "graph",
+    name = "ir",
     srcs = [
-        "function.cc",
         "graph.cc",
         "link.cc",
         "traversal.cc",
         "verifier.cc",
     ],
     hdrs = [
-        "function.h",
         "graph.h",
         "link.h",
         "traversal.h",
         "verifier.h",
     ],
+    visibility = ["//graph:__subpackages__"],
     deps = [
         ":op",
         "//graph/ops",
     ],
+)
+
+# Functions come after autodiff, which gives the body of a SymbolicGradient.
+cc_library(
+    name = "graph",
+    srcs = ["function.cc"],
+    hdrs = ["function.h"],
+    implementation_deps = ["//graph/autodiff"],
+    deps = [":ir"],
 )
 
 cc_test(

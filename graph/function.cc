@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "graph/autodiff/backprop.h"
 #include "graph/link.h"
 #include "graph/names.h"
 #include "graph/ops/registry.h"
@@ -190,6 +191,71 @@ class Instantiation {
   absl::flat_hash_map<std::string, Ports> outputs_;
 };
 
+absl::StatusOr<Value> AddArgument(FunctionBody& body, std::string_view name, DType dtype) {
+  const AttrMap attrs = {{"T", dtype}, {"index", std::ssize(body.arguments)}};
+  ASSIGN_OR_RETURN(body.arguments.emplace_back(),
+                   body.graph.AddNode(body.graph.UnusedName(name), "_Arg", {}, attrs));
+  return body.arguments.back()->output();
+}
+
+absl::Status AddResult(FunctionBody& body, Value value, DType dtype) {
+  const AttrMap attrs = {{"T", dtype}, {"index", std::ssize(body.results)}};
+  ASSIGN_OR_RETURN(
+      body.results.emplace_back(),
+      body.graph.AddNode(body.graph.UnusedName("result_RetVal"), "_Retval", {&value, 1}, attrs));
+  return absl::OkStatus();
+}
+
+// The body of what a SymbolicGradient differentiates: a function, an op or another gradient.
+absl::StatusOr<FunctionBody> InstantiateForward(const FunctionRef& forward,
+                                                std::span<const Value> arguments,
+                                                const GraphHeader& header) {
+  FunctionBody body{Graph(header)};
+  if (body.graph.ResolveOp(forward.name).Has(Trait::kOpaque)) {
+    return absl::NotFoundError(absl::StrCat("\"", forward.name, "\" is no op and no function"));
+  }
+  std::vector<Value> inputs;
+  for (const Value argument : arguments) {
+    ASSIGN_OR_RETURN(inputs.emplace_back(), AddArgument(body, "x", argument.dtype()));
+  }
+  ASSIGN_OR_RETURN(Node* const node, body.graph.AddNode(body.graph.UnusedName(forward.name),
+                                                        forward.name, inputs, forward.attrs));
+  if (node->Has(Trait::kCall)) return InstantiateCall(*node, header);
+  for (int port = 0; port < node->num_outputs(); ++port) {
+    RETURN_IF_ERROR(AddResult(body, node->output(port), node->type(port).dtype));
+  }
+  return body;
+}
+
+// The body assumes nothing of the arguments' shapes, as calls of other shapes may share it.
+absl::StatusOr<FunctionBody> InstantiateGradient(const Node& call, const GraphHeader& header) {
+  const int count = call.num_outputs();
+  if (count > call.num_inputs()) return Invalid("it has more results than inputs");
+  ASSIGN_OR_RETURN(FunctionBody body,
+                   InstantiateForward(Callee(call), call.inputs().first(count), header));
+  if (count + std::ssize(body.results) != call.num_inputs()) {
+    return Invalid("it needs the ", count, " inputs of f and ", body.results.size(),
+                   " gradients, but has ", call.num_inputs(), " inputs");
+  }
+  std::vector<autodiff::Source> sources(count);
+  for (int i = 0; i < count; ++i) sources[i] = {body.arguments[i]->output(), call.type(i).dtype};
+  std::vector<autodiff::Seed> seeds;
+  for (const Node* result : std::exchange(body.results, {})) {
+    const DType dtype = call.input(static_cast<int>(body.arguments.size())).dtype();
+    ASSIGN_OR_RETURN(const Value gradient, AddArgument(body, "dy", dtype));
+    seeds.push_back({result->input(0), gradient});
+  }
+  ASSIGN_OR_RETURN(const std::vector<Value> gradients,
+                   autodiff::AddGradients(body.graph, seeds, sources));
+  for (int i = 0; i < count; ++i) RETURN_IF_ERROR(AddResult(body, gradients[i], sources[i].dtype));
+  // The forward pass runs again only as far as the gradients need it.
+  body.control_results.clear();
+  std::vector<Node*> roots = body.arguments;
+  roots.insert(roots.end(), body.results.begin(), body.results.end());
+  body.graph.RemoveAllButInputsOf(roots);
+  return body;
+}
+
 }  // namespace
 
 FunctionRef Callee(const Node& call) {
@@ -203,7 +269,17 @@ absl::StatusOr<FunctionBody> InstantiateCall(const Node& call, const GraphHeader
   for (const Value input : call.inputs()) arguments.push_back(input.type());
   std::vector<DType> results(call.num_outputs());
   for (int port = 0; port < call.num_outputs(); ++port) results[port] = call.type(port).dtype;
-  return InstantiateFunction(call, Callee(call), arguments, results, header);
+  FunctionRef callee = Callee(call);
+  if (call.Is("SymbolicGradient")) {
+    const auto custom = header.library.gradients.find(callee.name);
+    if (custom == header.library.gradients.end()) {
+      absl::StatusOr<FunctionBody> body = InstantiateGradient(call, header);
+      if (body.ok()) return body;
+      return call.Blame(body.status());
+    }
+    callee.name = custom->second;
+  }
+  return InstantiateFunction(call, std::move(callee), arguments, results, header);
 }
 
 absl::StatusOr<FunctionBody> InstantiateFunction(const Node& user, FunctionRef callee,

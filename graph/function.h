@@ -23,6 +23,13 @@ struct FunctionBody {
 // The body's graph gets `header`, which has the function.
 absl::StatusOr<FunctionBody> InstantiateCall(const Node& call, const GraphHeader& header);
 
+// The same for any function that `user` runs, such as a branch of an If, on arguments of these
+// types. Its results must have the dtypes `results`; kUnknown admits any.
+absl::StatusOr<FunctionBody> InstantiateFunction(const Node& user, FunctionRef callee,
+                                                 std::span<const ValueType> arguments,
+                                                 std::span<const DType> results,
+                                                 const GraphHeader& header);
+
 }  // namespace graphopt
 
 #endif  // GRAPH_FUNCTION_H_

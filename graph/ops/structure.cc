@@ -67,6 +67,7 @@ OpSpecs StructureOps() {
       {"IdentityN", IdentityShape, Trait::kIdentity},
       {"PartitionedCall", nullptr, Trait::kCall},
       {"StatefulPartitionedCall", nullptr, Trait::kCall},
+      {"SymbolicGradient", nullptr, Trait::kCall},
   };
   for (const char* name :
        {"Switch", "RefSwitch", "_SwitchN", "Merge", "RefMerge", "Enter", "RefEnter", "Exit",

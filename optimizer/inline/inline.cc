@@ -6,6 +6,7 @@
 
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
+#include "optimizer/clustering/clustering.h"
 #include "optimizer/engine/marks.h"
 #include "optimizer/inline/splice.h"
 
@@ -59,18 +60,34 @@ class Inliner {
   struct Site {
     Node* call;
     const Site* parent = nullptr;  // The call whose body this one came from.
+    // What it runs: a function or an op, differentiated `order` times.
     const FunctionSpec* function = nullptr;
+    int order = 0;
   };
   struct Instance {
     AttrMap attrs;
+    int order;
     int num_inputs;
     std::vector<DType> dtypes;  // Of the inputs, then the results.
     std::optional<Template> function;
   };
 
+  void Identify(Site& site, const FunctionRef& callee) const {
+    constexpr std::string_view kGradient = "SymbolicGradient";
+    const FunctionRef* target = &callee;
+    site.order = site.call->Is(kGradient) ? 1 : 0;
+    for (; target->name == kGradient; ++site.order) target = &target->attrs.Get<FunctionRef>("f");
+    const auto& functions = graph_.header().library.functions;
+    const auto found = functions.find(target->name);
+    if (found != functions.end()) site.function = found->second.get();
+  }
+
+  // A gradient has the marks of its function.
   static const bool* FindMark(const Site& site, std::string_view mark) {
-    const bool* own = site.call->attrs().Find<bool>(mark);
-    return own != nullptr ? own : site.function->attrs.Find<bool>(mark);
+    const AttrMap& attrs = site.call->attrs();
+    const bool* own = attrs.Find<bool>(mark);
+    if (own == nullptr) own = attrs.Get<FunctionRef>("f").attrs.Find<bool>(mark);
+    return own != nullptr || site.function == nullptr ? own : site.function->attrs.Find<bool>(mark);
   }
 
   static bool HasMark(const Site& site, std::string_view mark) {
@@ -88,7 +105,9 @@ class Inliner {
     if (site.call->fed()) return true;
     int depth = 0;
     for (const Site* outer = site.parent; outer != nullptr; outer = outer->parent) {
-      if (outer->function == site.function || ++depth >= kMaxDepth) return true;
+      const bool recurs = site.function != nullptr && outer->function == site.function &&
+                          outer->order == site.order;
+      if (recurs || ++depth >= kMaxDepth) return true;
     }
     // TensorFlow marks such a function `_noinline` only to keep it in one piece, as a cluster does.
     const Clustering clustering = context_.options.clustering;
@@ -99,7 +118,8 @@ class Inliner {
   }
 
   // Null if the body cannot be copied.
-  absl::StatusOr<const Template*> TemplateFor(const Node& call, const FunctionRef& callee) {
+  absl::StatusOr<const Template*> TemplateFor(const Site& site, const FunctionRef& callee) {
+    const Node& call = *site.call;
     // With these equal, what was checked of an earlier call holds for this one.
     std::vector<DType> dtypes;
     for (const Value input : call.inputs()) dtypes.push_back(input.dtype());
@@ -110,13 +130,13 @@ class Inliner {
     }
     std::list<Instance>& instances = instances_[callee.name];
     auto instance = std::ranges::find_if(instances, [&](const Instance& known) {
-      return known.num_inputs == call.num_inputs() && known.dtypes == dtypes &&
-             known.attrs == attrs;
+      return known.order == site.order && known.num_inputs == call.num_inputs() &&
+             known.dtypes == dtypes && known.attrs == attrs;
     });
     if (instance == instances.end()) {
       ASSIGN_OR_RETURN(std::optional<Template> function, MakeTemplate(call, graph_.header()));
-      instance = instances.insert(
-          instance, {std::move(attrs), call.num_inputs(), std::move(dtypes), std::move(function)});
+      instance = instances.insert(instance, {std::move(attrs), site.order, call.num_inputs(),
+                                             std::move(dtypes), std::move(function)});
     }
     return instance->function ? &*instance->function : nullptr;
   }
@@ -124,12 +144,13 @@ class Inliner {
   absl::Status Inline(Site& site) {
     if (site.call->removed()) return absl::OkStatus();
     const FunctionRef callee = Callee(*site.call);
-    const auto& functions = graph_.header().library.functions;
-    if (const auto found = functions.find(callee.name); found != functions.end()) {
-      site.function = found->second.get();
-      if (StaysACall(site)) return absl::OkStatus();
+    Identify(site, callee);
+    if (HasMark(site, kMustCompileMark) && context_.options.clustering != Clustering::kNone) {
+      RETURN_IF_ERROR(CheckCompilable(*site.call, graph_.header().library));
+      graph_.SetAttr(site.call, kMustCompileMark, true);  // Where a plan looks, if the call stays.
     }
-    ASSIGN_OR_RETURN(const Template* function, TemplateFor(*site.call, callee));
+    if (StaysACall(site)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Template* function, TemplateFor(site, callee));
     if (function == nullptr || std::ssize(function->order) > budget_) return absl::OkStatus();
     budget_ -= std::ssize(function->order);
     ASSIGN_OR_RETURN(const std::vector<Node*> calls,
