@@ -31,9 +31,11 @@ cc_library(
     deps = [
         ":kernel",
         "//graph",
+        "//kernels/containers",
         "//kernels/cpu",
         "//kernels/elementwise",
         "//kernels/layers",
+        "//kernels/state",
     ],
 )
 

@@ -1,9 +1,11 @@
 #include "kernels/registry.h"
 
 #include "absl/base/no_destructor.h"
+#include "kernels/containers/kernels.h"
 #include "kernels/cpu/families.h"
 #include "kernels/elementwise/kernels.h"
 #include "kernels/layers/kernels.h"
+#include "kernels/state/kernels.h"
 
 namespace graphopt {
 
@@ -13,6 +15,7 @@ const KernelRegistry& CpuKernels() {
     AddCpuKernels(registry);
     AddElementwiseKernels(registry);
     AddLayerKernels(registry);
+    AddStatelessRandomKernels(registry);
     return registry;
   }());
   return *kRegistry;
@@ -21,6 +24,13 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddRandomKernels(registry);
+    AddSelectionKernels(registry);
+    AddTensorArrayKernels(registry);
+    AddTensorListKernels(registry);
+    AddTrainingKernels(registry);
+    AddUpdateKernels(registry);
+    AddVariableKernels(registry);
     return registry;
   }());
   return *kRegistry;

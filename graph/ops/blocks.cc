@@ -59,14 +59,24 @@ absl::StatusOr<Dim> CroppedSize(Dim blocks, Dim block, Margin crop) {
   return size + -cropped.value();
 }
 
+// The older ops, of two inputs, take square blocks of images.
+absl::StatusOr<std::optional<DimVector>> BlockSizes(ShapeContext& ctx) {
+  if (ctx.num_inputs() > 2) return VectorArgument(ctx, 1);
+  RETURN_IF_ERROR(ctx.ShapeOfRank(0, 4).status());
+  const int64_t block = ctx.attrs().Int("block_size");
+  if (block < 2) return Invalid("block_size must be 2 or more, but is ", block);
+  return DimVector{block, block};
+}
+
 absl::Status BatchBlockShape(ShapeContext& ctx, bool to_batch) {
-  ASSIGN_OR_RETURN(const std::optional<DimVector> block, VectorArgument(ctx, 1));
+  ASSIGN_OR_RETURN(const std::optional<DimVector> block, BlockSizes(ctx));
   Shape shape = ctx.shape(0);
   if (!shape.has_rank()) return absl::OkStatus();
   if (!block) return ctx.SetShape(Shape::OfRank(shape.rank()));
   const int count = static_cast<int>(block->size());
   RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, count + 1));
-  ASSIGN_OR_RETURN(const std::vector<Margin> margins, MarginsArgument(ctx, 2, count));
+  ASSIGN_OR_RETURN(const std::vector<Margin> margins,
+                   MarginsArgument(ctx, ctx.num_inputs() - 1, count));
   ASSIGN_OR_RETURN(const Dim volume, BlockVolume(*block));
   ASSIGN_OR_RETURN(shape[0], to_batch ? MultiplySizes(shape[0], volume)
                                       : DivideSize(shape[0], volume, "the batch size"));
@@ -86,6 +96,8 @@ OpSpecs BlockOps() {
   return {
       {"SpaceToDepth", SpaceToDepthShape, Trait::kCompilable},
       {"DepthToSpace", DepthToSpaceShape, Trait::kCompilable},
+      {"SpaceToBatch", SpaceToBatchShape, Trait::kCompilable},
+      {"BatchToSpace", BatchToSpaceShape, Trait::kCompilable},
       {"SpaceToBatchND", SpaceToBatchShape, Trait::kCompilable},
       {"BatchToSpaceND", BatchToSpaceShape, Trait::kCompilable},
   };

@@ -26,6 +26,7 @@ absl::Status TransposeShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(WithContext(NamedAxes(permutation, input.rank()).status(), "perm"));
   DimVector dims;
   for (const Dim axis : permutation) {
+    if (axis.known() && axis.value() < 0) return Invalid("perm has the negative axis ", axis);
     dims.push_back(axis.known() ? input[static_cast<int>(axis.value())] : Dim());
   }
   return ctx.SetShape(Shape(std::move(dims)));
@@ -92,12 +93,35 @@ absl::Status PadShape(ShapeContext& ctx) {
   return PaddedShape(ctx, std::nullopt);
 }
 
-absl::Status MirrorPadShape(ShapeContext& ctx) {
+absl::StatusOr<int> MirrorGap(const ShapeContext& ctx) {
   const std::string& mode = ctx.attrs().String("mode");
   if (mode != "REFLECT" && mode != "SYMMETRIC") {
     return Invalid("mode must be REFLECT or SYMMETRIC, but is \"", mode, "\"");
   }
-  return PaddedShape(ctx, mode == "REFLECT" ? 1 : 0);
+  return mode == "REFLECT" ? 1 : 0;
+}
+
+absl::Status MirrorPadShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const int gap, MirrorGap(ctx));
+  return PaddedShape(ctx, gap);
+}
+
+absl::Status MirrorPadGradShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const int gap, MirrorGap(ctx));
+  Shape shape = RankedInput(ctx, 1);
+  if (!shape.has_rank()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Margin> margins, MarginsArgument(ctx, 1, shape.rank()));
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const auto [before, after] = margins[axis];
+    ASSIGN_OR_RETURN(const Dim both, AddSizes(before, after));
+    const Dim size = both.known() ? shape[axis] + -both.value() : Dim();
+    if (size.known() && std::max(before.value(), after.value()) > size.value() - gap) {
+      return Invalid("axis ", axis, " of size ", shape[axis], " is too short to have margins of ",
+                     before, " and ", after);
+    }
+    shape[axis] = size;
+  }
+  return ctx.SetShape(std::move(shape));
 }
 
 }  // namespace
@@ -105,12 +129,14 @@ absl::Status MirrorPadShape(ShapeContext& ctx) {
 OpSpecs LayoutOps() {
   return {
       {"Transpose", TransposeShape, Trait::kCompilable},
+      {"ConjugateTranspose", TransposeShape, Trait::kCompilable},
       {"ReverseV2", ReverseShape, Trait::kCompilable},
       {"Tile", TileShape, Trait::kCompilable},
       {"BroadcastTo", BroadcastToShape, Trait::kCompilable},
       {"Pad", PadShape, Trait::kCompilable},
       {"PadV2", PadShape, Trait::kCompilable},
       {"MirrorPad", MirrorPadShape, Trait::kCompilable},
+      {"MirrorPadGrad", MirrorPadGradShape, Trait::kCompilable},
   };
 }
 

@@ -64,6 +64,8 @@ OpSpecs ReductionOps() {
       {"Min", ReductionShape, kReduces},
       {"All", ReductionShape, kReduces},
       {"Any", ReductionShape, kReduces},
+      // Over an axis of size 1 it does not give its input.
+      {"EuclideanNorm", ReductionShape, Trait::kCompilable},
       // These have no `keep_dims`, and over an axis of size 1 they do not give their input.
       {"ArgMax", ArgExtremeShape, Trait::kCompilable},
       {"ArgMin", ArgExtremeShape, Trait::kCompilable},

@@ -119,14 +119,13 @@ void FollowSlice(ShapeContext& ctx, const SliceAxis& axis) {
   ctx.SetElements(0, std::move(taken));
 }
 
-absl::Status StridedSliceShape(ShapeContext& ctx) {
+// The shape of the slice that inputs 1 to 3 take of `input`. `request` is set if its rank is known.
+absl::StatusOr<Shape> SlicedShape(ShapeContext& ctx, const Shape& input, SliceRequest& request) {
   ASSIGN_OR_RETURN(const std::optional<DimVector> begin, VectorArgument(ctx, 1));
   ASSIGN_OR_RETURN(const std::optional<DimVector> end, VectorArgument(ctx, 2));
   ASSIGN_OR_RETURN(const std::optional<DimVector> strides, VectorArgument(ctx, 3));
-  const Shape& input = ctx.shape(0);
-  if (!input.has_rank() || !begin || !end || !strides) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const SliceRequest request,
-                   ExpandMasks(ctx.attrs(), input.rank(), *begin, *end, *strides));
+  if (!input.has_rank() || !begin || !end || !strides) return Shape();
+  ASSIGN_OR_RETURN(request, ExpandMasks(ctx.attrs(), input.rank(), *begin, *end, *strides));
   DimVector sizes(input.rank());
   for (int axis = 0; axis < input.rank(); ++axis) {
     ASSIGN_OR_RETURN(sizes[axis], SlicedSize(request.input_axes[axis], input[axis]));
@@ -135,12 +134,42 @@ absl::Status StridedSliceShape(ShapeContext& ctx) {
   for (const int axis : request.result_axes) {
     dims.push_back(axis == SliceRequest::kNewAxis ? Dim(1) : sizes[axis]);
   }
-  ctx.output(0).shape = Shape(std::move(dims));
-  if (input.rank() == 1 && input[0].known() && IsKnown(request.input_axes[0])) {
+  return Shape(std::move(dims));
+}
+
+absl::Status StridedSliceShape(ShapeContext& ctx) {
+  const Shape& input = ctx.shape(0);
+  SliceRequest request;
+  ASSIGN_OR_RETURN(ctx.output(0).shape, SlicedShape(ctx, input, request));
+  if (request.input_axes.size() == 1 && input[0].known() && IsKnown(request.input_axes[0])) {
     ASSIGN_OR_RETURN(const SliceAxis axis, Resolve(request.input_axes[0], input[0].value()));
     FollowSlice(ctx, axis);
   }
   return absl::OkStatus();
+}
+
+absl::Status StridedSliceGradShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(0, 1).status());
+  ASSIGN_OR_RETURN(Shape whole, ShapeArgument(ctx, 0));
+  SliceRequest request;
+  ASSIGN_OR_RETURN(const Shape slice, SlicedShape(ctx, whole, request));
+  if (!Unify(slice, ctx.shape(4))) {
+    return Invalid("dy has shape ", ctx.shape(4), ", but the slice has shape ", slice);
+  }
+  return ctx.SetShape(std::move(whole));
+}
+
+absl::Status StridedSliceUpdateShape(ShapeContext& ctx) {
+  SliceRequest request;
+  ASSIGN_OR_RETURN(const Shape slice, SlicedShape(ctx, ctx.shape(0), request));
+  const Shape& value = ctx.shape(4);
+  if (!slice.has_rank() || slice.ElementCount().Is(0)) return UnchangedShape(ctx);
+  for (int axis = -value.rank(); axis < 0; ++axis) {
+    if (!Unify(value[axis], 1) && (-axis > slice.rank() || !Unify(value[axis], slice[axis]))) {
+      return Invalid("cannot broadcast value from ", value, " to the slice's shape ", slice);
+    }
+  }
+  return UnchangedShape(ctx);
 }
 
 // The size of a Slice along `axis`. A `size` of -1 takes the rest.
@@ -191,10 +220,26 @@ absl::StatusOr<std::vector<SliceAxis>> StridedSliceAxes(const AttrMap& attrs, co
   return axes;
 }
 
+absl::StatusOr<Dims> StridedSliceSourceStrides(const AttrMap& attrs, int rank, int indices,
+                                               const Dims& value) {
+  const DimVector any(indices);
+  ASSIGN_OR_RETURN(const SliceRequest request, ExpandMasks(attrs, rank, any, any, any));
+  const Dims dense = DenseStrides(value);
+  Dims strides(rank);
+  for (size_t back = 1; back <= std::min(value.size(), request.result_axes.size()); ++back) {
+    const int axis = request.result_axes[request.result_axes.size() - back];
+    const size_t own = value.size() - back;
+    if (axis != SliceRequest::kNewAxis && value[own] != 1) strides[axis] = dense[own];
+  }
+  return strides;
+}
+
 OpSpecs SlicingOps() {
   return {
       {"Slice", SliceShape, Trait::kCompilable},
       {"StridedSlice", StridedSliceShape, Trait::kCompilable},
+      {"StridedSliceGrad", StridedSliceGradShape, Trait::kCompilable},
+      {"TensorStridedSliceUpdate", StridedSliceUpdateShape, Trait::kCompilable},
   };
 }
 

@@ -21,6 +21,11 @@ absl::StatusOr<std::vector<SliceAxis>> StridedSliceAxes(const AttrMap& attrs, co
                                                         const Dims& begin, const Dims& end,
                                                         const Dims& strides);
 
+// For a tensor of sizes `value` that is broadcast to such a slice, which `indices` indices take of
+// an input of `rank`: its stride along each axis of the input.
+absl::StatusOr<Dims> StridedSliceSourceStrides(const AttrMap& attrs, int rank, int indices,
+                                               const Dims& value);
+
 }  // namespace graphopt
 
 #endif  // GRAPH_OPS_SLICING_H_

@@ -8,9 +8,18 @@ cc_library(
         exclude = [
             "*_test.cc",
             "families.h",
+            "order_keys.h",
+            "rows.h",
+            "test_tensors.h",
+            "widening.h",
         ],
     ),
-    hdrs = ["families.h"],
+    hdrs = [
+        "families.h",
+        "order_keys.h",
+        "rows.h",
+        "widening.h",
+    ],
     # The kernels are plain loops, some with branches, that the compiler must vectorize.
     copts = [
         "-fvect-cost-model=dynamic",
@@ -20,5 +29,24 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+    ],
+)
+
+cc_library(
+    name = "loops",
+    hdrs = ["loops.h"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = ["//graph:tensor"],
+)
+
+cc_test(
+    name = "cpu_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]) + ["test_tensors.h"],
+    copts = ["-O0"],  # Optimizing the tests takes longer than running them.
+    deps = [
+        ":cpu",
+        "//kernels",
+        "@deps//:gtest_main",
     ],
 )

@@ -72,8 +72,10 @@ std::vector<CopyPattern> Extend(std::span<const CopyPattern> patterns, const Blo
 // Copies all of the tensor of sizes `space` to that of sizes `batched`.
 absl::StatusOr<std::vector<CopyPattern>> SpaceToBatchPatterns(KernelSetup& setup, const Dims& space,
                                                               const Dims& batched) {
-  ASSIGN_OR_RETURN(const Dims block, setup.Integers(1));
-  ASSIGN_OR_RETURN(const Dims margins, setup.Integers(2));
+  ASSIGN_OR_RETURN(const Dims block, setup.num_inputs() > 2
+                                         ? setup.Integers(1)
+                                         : Dims(2, setup.attrs().Int("block_size")));
+  ASSIGN_OR_RETURN(const Dims margins, setup.Integers(setup.num_inputs() - 1));
   const Dims from = DenseStrides(space);
   const Dims to = DenseStrides(batched);
   std::vector<CopyPattern> patterns = {{{{space[0], from[0], to[0]}, {from[block.size()], 1, 1}}}};
@@ -111,6 +113,8 @@ void AddBlockKernels(KernelRegistry& registry) {
   registry.insert({
       {"SpaceToDepth", SpaceToDepthKernel},
       {"DepthToSpace", DepthToSpaceKernel},
+      {"SpaceToBatch", SpaceToBatchKernel},
+      {"BatchToSpace", BatchToSpaceKernel},
       {"SpaceToBatchND", SpaceToBatchKernel},
       {"BatchToSpaceND", BatchToSpaceKernel},
   });

@@ -14,12 +14,30 @@ absl::StatusOr<Kernel> TransposeKernel(KernelSetup& setup) {
   ASSIGN_OR_RETURN(const Dims permutation, setup.Integers(1));
   const Dims dense = DenseStrides(setup.dims(0));
   Dims strides;
-  for (const int64_t axis : permutation) strides.push_back(dense[axis + (axis < 0 ? dense.size() : 0)]);
+  for (const int64_t axis : permutation) strides.push_back(dense[axis]);
   return MoveKernel(setup.dtype(0), ReadStrided(setup.output_dims(), strides));
 }
 
-Kernel SliceWith(const KernelSetup& setup, std::span<const SliceAxis> axes) {
-  Dims strides = DenseStrides(setup.dims(0));
+template <typename Real>
+Kernel ThenConjugate(Kernel kernel, int64_t count) {
+  return {[first = std::move(kernel.run), count](const KernelCall& call) {
+    RETURN_IF_ERROR(first(call));
+    Real* const parts = call.Output<Real>();
+    for (int64_t i = 1; i < 2 * count; i += 2) parts[i] = -parts[i];
+    return absl::OkStatus();
+  }};
+}
+
+absl::StatusOr<Kernel> ConjugateTransposeKernel(KernelSetup& setup) {
+  ASSIGN_OR_RETURN(Kernel kernel, TransposeKernel(setup));
+  const int64_t count = ElementCount(setup.dims(0));
+  if (setup.dtype(0) == DType::kComplex64) return ThenConjugate<float>(std::move(kernel), count);
+  if (setup.dtype(0) == DType::kComplex128) return ThenConjugate<double>(std::move(kernel), count);
+  return kernel;
+}
+
+CopyPattern ReadSlice(const Dims& whole, std::span<const SliceAxis> axes) {
+  Dims strides = DenseStrides(whole);
   Dims sizes;
   int64_t offset = 0;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -29,7 +47,11 @@ Kernel SliceWith(const KernelSetup& setup, std::span<const SliceAxis> axes) {
   }
   CopyPattern pattern = ReadStrided(sizes, strides);
   pattern.from_offset = offset;
-  return MoveKernel(setup.dtype(0), pattern);
+  return pattern;
+}
+
+Kernel SliceWith(const KernelSetup& setup, std::span<const SliceAxis> axes) {
+  return MoveKernel(setup.dtype(0), ReadSlice(setup.dims(0), axes));
 }
 
 absl::StatusOr<Kernel> SliceKernel(KernelSetup& setup) {
@@ -39,13 +61,34 @@ absl::StatusOr<Kernel> SliceKernel(KernelSetup& setup) {
   return SliceWith(setup, axes);
 }
 
-absl::StatusOr<Kernel> StridedSliceKernel(KernelSetup& setup) {
+absl::StatusOr<CopyPattern> ReadStridedSlice(KernelSetup& setup, const Dims& whole) {
   ASSIGN_OR_RETURN(const Dims begin, setup.Integers(1));
   ASSIGN_OR_RETURN(const Dims end, setup.Integers(2));
   ASSIGN_OR_RETURN(const Dims strides, setup.Integers(3));
   ASSIGN_OR_RETURN(const std::vector<SliceAxis> axes,
-                   StridedSliceAxes(setup.attrs(), setup.dims(0), begin, end, strides));
-  return SliceWith(setup, axes);
+                   StridedSliceAxes(setup.attrs(), whole, begin, end, strides));
+  return ReadSlice(whole, axes);
+}
+
+absl::StatusOr<Kernel> StridedSliceKernel(KernelSetup& setup) {
+  ASSIGN_OR_RETURN(const CopyPattern pattern, ReadStridedSlice(setup, setup.dims(0)));
+  return MoveKernel(setup.dtype(0), pattern);
+}
+
+absl::StatusOr<Kernel> StridedSliceGradKernel(KernelSetup& setup) {
+  ASSIGN_OR_RETURN(const CopyPattern pattern, ReadStridedSlice(setup, setup.output_dims()));
+  const Move zeros{Repeat(ElementCount(setup.output_dims())), Move::kConstant};
+  return MoveKernel(setup.output_dtype(), {{zeros, Move{Inverse(pattern), 4}}});
+}
+
+absl::StatusOr<Kernel> StridedSliceUpdateKernel(KernelSetup& setup) {
+  const Dims& whole = setup.dims(0);
+  ASSIGN_OR_RETURN(CopyPattern pattern, ReadStridedSlice(setup, whole));
+  ASSIGN_OR_RETURN(const Dims strides, StridedSliceSourceStrides(setup.attrs(), whole.size(),
+                                                                 setup.dims(1)[0], setup.dims(4)));
+  for (size_t axis = 0; axis < whole.size(); ++axis) pattern.axes[axis].to_stride = strides[axis];
+  const Move rest{CopyAll(ElementCount(whole))};
+  return MoveKernel(setup.dtype(0), {{rest, Move{Inverse(pattern), 4}}});
 }
 
 absl::StatusOr<Kernel> ReverseKernel(KernelSetup& setup) {
@@ -57,6 +100,18 @@ absl::StatusOr<Kernel> ReverseKernel(KernelSetup& setup) {
     axis = {axis.size - 1, -1, axis.size};
   }
   return SliceWith(setup, axes);
+}
+
+absl::StatusOr<Kernel> ReverseByMaskKernel(KernelSetup& setup) {
+  return Kernel{[dtype = setup.dtype(0), dims = setup.dims(0)](const KernelCall& call) {
+    std::vector<SliceAxis> axes;
+    for (const int64_t size : dims) {
+      const bool reversed = call.Input<bool>(1)[axes.size()];
+      axes.push_back({reversed ? size - 1 : 0, reversed ? -1 : 1, size});
+    }
+    StridedCopy(dtype, ReadSlice(dims, axes)).Run(call.inputs[0], call.outputs[0], call.pool);
+    return absl::OkStatus();
+  }};
 }
 
 // Serves Tile and BroadcastTo: each size of the result is a multiple of the input's.
@@ -131,8 +186,12 @@ absl::StatusOr<Kernel> MirrorPadKernel(KernelSetup& setup) {
 void AddLayoutKernels(KernelRegistry& registry) {
   registry.insert({
       {"Transpose", TransposeKernel},
+      {"ConjugateTranspose", ConjugateTransposeKernel},
       {"Slice", SliceKernel},
       {"StridedSlice", StridedSliceKernel},
+      {"StridedSliceGrad", StridedSliceGradKernel},
+      {"TensorStridedSliceUpdate", StridedSliceUpdateKernel},
+      {"Reverse", ReverseByMaskKernel},
       {"ReverseV2", ReverseKernel},
       {"Tile", RepeatKernel},
       {"BroadcastTo", RepeatKernel},

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "graph/shape_context.h"
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/moves.h"
@@ -65,6 +66,40 @@ absl::StatusOr<Kernel> BroadcastArgsKernel(KernelSetup& setup) {
   return kernel;
 }
 
+// Equal shapes have empty results, and so need no kernel.
+absl::StatusOr<Kernel> BroadcastGradientArgsKernel(KernelSetup& setup) {
+  if (!IsIndex(setup.dtype(0))) return setup.Unsupported(setup.dtype(0));
+  const int64_t rank = std::max(setup.dims(0)[0], setup.dims(1)[0]);
+  std::vector<Dims> unit_axes(2);
+  for (const int i : {0, 1}) {
+    ASSIGN_OR_RETURN(Dims sizes, setup.Integers(i));
+    sizes.insert(sizes.begin(), rank - sizes.size(), 1);
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (sizes[axis] == 1) unit_axes[i].push_back(axis);
+    }
+  }
+  return IndexConstantsKernel(setup, unit_axes);
+}
+
+absl::StatusOr<Kernel> ConcatOffsetKernel(KernelSetup& setup) {
+  if (!IsIndex(setup.dtype(1))) return setup.Unsupported(setup.dtype(1));
+  ASSIGN_OR_RETURN(const Dims given, setup.Integers(0));
+  ASSIGN_OR_RETURN(Dims first, setup.Integers(1));
+  ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given[0], static_cast<int>(first.size())));
+  std::vector<Dims> offsets;
+  Dims offset(first.size());
+  for (int i = 1; i < setup.num_inputs(); ++i) {
+    ASSIGN_OR_RETURN(const Dims sizes, setup.Integers(i));
+    first[axis] = sizes[axis];
+    if (sizes != first) return Invalid("shapes 0 and ", i - 1, " differ outside axis ", axis);
+    offsets.push_back(offset);
+    if (__builtin_add_overflow(offset[axis], sizes[axis], &offset[axis])) {
+      return Invalid("the joined size overflows");
+    }
+  }
+  return IndexConstantsKernel(setup, offsets);
+}
+
 template <typename T>
 absl::Status Invert(const T* permutation, int64_t size, T* inverse) {
   std::fill_n(inverse, size, -1);
@@ -96,6 +131,8 @@ void AddShapeKernels(KernelRegistry& registry) {
       {"Size", SizeKernel},
       {"Rank", RankKernel},
       {"BroadcastArgs", BroadcastArgsKernel},
+      {"BroadcastGradientArgs", BroadcastGradientArgsKernel},
+      {"ConcatOffset", ConcatOffsetKernel},
       {"InvertPermutation", InvertPermutationKernel},
       {"Bitcast", CopyKernel},
   });

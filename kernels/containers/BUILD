@@ -1,0 +1,35 @@
+cc_library(
+    name = "containers",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "kernels.h",
+            "tensor_list.h",
+        ],
+    ),
+    hdrs = [
+        "kernels.h",
+        "tensor_list.h",
+    ],
+    visibility = ["//:from_kernels"],
+    deps = [
+        "//graph/ops",
+        "//kernels:kernel",
+        "//kernels/cpu",
+    ],
+)
+
+cc_test(
+    name = "tensor_list_test",
+    size = "small",
+    srcs = ["tensor_list_test.cc"],
+    copts = ["-O0"],  # Optimizing the tests takes longer than running them.
+    deps = [
+        ":containers",
+        "@deps//:gtest_main",
+    ],
+)
