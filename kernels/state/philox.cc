@@ -24,7 +24,7 @@ constexpr int kPerBlock = kBlockWords / kWordsOf<T>;
 template <typename T>
 using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
 
-GRAPHOPT_WIDE_VECTORS void WriteBlocks(Philox start, int64_t blocks, uint32_t* words) {
+[[gnu::flatten]] void WriteBlocks(Philox start, int64_t blocks, uint32_t* words) {
   for (int64_t i = 0; i < blocks; ++i) {
     const auto block = start.Skip(i).Block();
 #pragma GCC unroll 4

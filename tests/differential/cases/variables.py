@@ -207,12 +207,22 @@ def scatter_division_by_zero(g):
 def scatter_places(g):
     shape = table_shape(g)
     outer = g.shape(min_rank=1, max_rank=2, long=False)
-    indices = spoiled(g, places(g, shape, outer), shape[0])
+    indices = places(g, shape, outer)
+    policy = g.choice("", "ERROR", "IGNORE")
+    if policy == "IGNORE":
+        indices = spoiled(g, indices, shape[0])
+    elif g.flip(0.15):
+        indices[..., 0] = shape[0]  # All of them, as TensorFlow applies the rest before it fails.
     given = outer + shape[indices.shape[-1] :]
     draw = g.small if g.dtype in NUMBERS else g.tensor
-    policy = g.choice("", "ERROR", "IGNORE")
     yield update_case(g, draw(shape), indices, draw(given), bad_indices_policy=policy)
 
+
+known_gap(
+    *(f"{form}ScatterNd{how}" for form in ("", "Resource") for how in ("Add", "Sub")),
+    dtypes=["bool"],
+    why="no sums of bools",
+)
 
 # For each rule: its slots, and the scalars that come before and after the gradient.
 RULES = {
