@@ -1,15 +1,25 @@
+BASE_SOURCES = [
+    "buffer_pool.cc",
+    "region.cc",
+]
+
+BASE_HEADERS = [
+    "buffer_pool.h",
+    "operands.h",
+    "region.h",
+]
+
+HEADERS = [
+    "runnable.h",
+    "session.h",
+    "trace.h",
+]
+
 # What plain plans and compiled programs share.
 cc_library(
     name = "base",
-    srcs = [
-        "buffer_pool.cc",
-        "region.cc",
-    ],
-    hdrs = [
-        "buffer_pool.h",
-        "operands.h",
-        "region.h",
-    ],
+    srcs = BASE_SOURCES,
+    hdrs = BASE_HEADERS,
     visibility = ["//executor:__subpackages__"],
     deps = [
         "//graph",
@@ -19,32 +29,17 @@ cc_library(
 
 cc_library(
     name = "executor",
-    srcs = [
-        "call_step.cc",
-        "call_step.h",
-        "cluster_step.cc",
-        "cluster_step.h",
-        "endpoints.cc",
-        "endpoints.h",
-        "executable.cc",
-        "executable.h",
-        "free_list.h",
-        "model.h",
-        "op_step.cc",
-        "op_step.h",
-        "partition_graph.cc",
-        "partition_graph.h",
-        "plan.cc",
-        "plan.h",
-        "recording.cc",
-        "recording.h",
-        "session.cc",
-        "step.h",
-    ],
-    hdrs = [
-        "session.h",
-        "trace.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = BASE_SOURCES + BASE_HEADERS + HEADERS + [
+            "*_test.cc",
+            "test_support.h",
+        ],
+    ),
+    hdrs = HEADERS,
     visibility = ["//:from_executor"],
     deps = [
         ":base",

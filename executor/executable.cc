@@ -1,9 +1,13 @@
 #include "executor/executable.h"
 
 #include "absl/container/flat_hash_set.h"
-#include "executor/call_step.h"
 #include "executor/cluster_step.h"
+#include "executor/frame_step.h"
+#include "executor/function_steps.h"
+#include "executor/guards.h"
 #include "executor/op_step.h"
+#include "executor/partition.h"
+#include "executor/tensor_op_step.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -48,10 +52,37 @@ absl::Status CheckAllArgumentsArrive(const Graph& graph, std::span<const Value> 
   return absl::OkStatus();
 }
 
+struct StepMaker {
+  absl::StatusOr<std::unique_ptr<Step>> operator()(const Region& region) const {
+    if (!region.cluster.empty()) return MakeClusterStep(graph, region, model);
+    if (!region.body.empty()) return MakeFrameStep(region, *this);
+    const Node& node = *region.nodes[0];
+    ASSIGN_OR_RETURN(std::unique_ptr<Step> step, ForNode(node));
+    step = ReadReferences(node, std::move(step));
+    return region.conditional ? SkipWhenDead(node, std::move(step)) : std::move(step);
+  }
+
+  absl::StatusOr<std::unique_ptr<Step>> ForNode(const Node& node) const {
+    if (RunsFunctions(node.op())) {
+      return MakeFunctionStep({node, graph, absl::StrCat(scope, node.name()), clustering, model});
+    }
+    if (FindTensorKernel(node) != nullptr) {
+      return MakeTensorOpStep(node, absl::StrCat(scope, node.name()), model);
+    }
+    return MakeOpStep(node, model.runtime());
+  }
+
+  std::shared_ptr<const Graph> graph;
+  Clustering clustering;
+  std::string_view scope;
+  Model& model;
+};
+
 }  // namespace
 
 absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundary,
-                                            Clustering clustering, Model& model) {
+                                            Clustering clustering, std::string_view scope,
+                                            Model& model) {
   Executable result;
   ASSIGN_OR_RETURN(result.report, OptimizeWithin(graph, boundary, clustering, model.options));
   ShareConstants(graph, *model.constants);
@@ -62,14 +93,10 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   for (const auto& name : boundary.inputs) inputs.push_back(result.graph->Find(name)->output());
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
-  auto make_step = [&](const Region& region) -> absl::StatusOr<std::unique_ptr<Step>> {
-    if (!region.cluster.empty()) return MakeClusterStep(result.graph, region, model);
-    const Node& node = *region.nodes[0];
-    if (node.Has(Trait::kCall)) return MakeCallStep(node, result.graph->header(), model);
-    return MakeOpStep(node, model.runtime());
-  };
+  const StepMaker make_step{result.graph, clustering, scope, model};
   ASSIGN_OR_RETURN(const std::vector<Region> regions, Partition(*result.graph));
-  ASSIGN_OR_RETURN(result.plan, Plan::Make(inputs, regions, outputs, make_step));
+  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
+  result.plan = SettleResults(std::move(outputs), std::move(plan));
   return result;
 }
 

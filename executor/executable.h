@@ -19,13 +19,15 @@ struct Boundary {
 
 // An optimized graph and its plan.
 struct Executable {
-  // `model` must outlive the result.
+  // `scope` goes before the nodes' names to make them unique in the session. `model` must outlive
+  // the result.
   static absl::StatusOr<Executable> Make(Graph graph, const Boundary& boundary,
-                                         Clustering clustering, Model& model);
+                                         Clustering clustering, std::string_view scope,
+                                         Model& model);
 
   std::shared_ptr<const Graph> graph;
   OptimizerReport report;
-  std::unique_ptr<Plan> plan;
+  std::unique_ptr<Step> plan;
 };
 
 Clustering ClusteringFor(Jit jit);

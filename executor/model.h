@@ -1,22 +1,39 @@
 #ifndef EXECUTOR_MODEL_H_
 #define EXECUTOR_MODEL_H_
 
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 
+#include "absl/functional/function_ref.h"
 #include "executor/jit/compile_queue.h"
 #include "executor/session.h"
 #include "kernels/constant_pool.h"
 #include "kernels/kernel.h"
+#include "kernels/resources.h"
 
 namespace graphopt {
 
+class FunctionPlan;
+
 // What all plans of a session share.
-struct Model {
+class Model {
+ public:
   Runtime runtime() const { return {ThreadPool::Shared(), constants.get()}; }
 
-  SessionOptions options;
+  // The one plan for all calls with this op and these attrs. It lives as long as the model.
+  FunctionPlan* SharedCall(const Node& call,
+                           absl::FunctionRef<std::shared_ptr<FunctionPlan>()> make);
+
+  SessionOptions options;  // Its `variables` is not null.
+  ResourceStore node_state;
   std::shared_ptr<ConstantPool> constants = std::make_shared<ConstantPool>();
   CompileQueue compile_queue;
+
+ private:
+  std::mutex mutex_;
+  std::multimap<std::string, std::pair<AttrMap, std::shared_ptr<FunctionPlan>>> calls_;
 };
 
 }  // namespace graphopt

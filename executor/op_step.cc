@@ -5,6 +5,7 @@
 #include "executor/operands.h"
 #include "executor/recording.h"
 #include "executor/region.h"
+#include "executor/routing_steps.h"
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
 #include "kernels/prepare.h"
@@ -79,43 +80,15 @@ class OpRunner final : public Step::Runner {
   std::vector<void*> output_data_;
 };
 
-// NoOp and IdentityN, which need no kernel.
-class ForwardingRunner final : public Step::Runner {
- public:
-  ForwardingRunner(const Node& node, const Runtime& /*runtime*/) : node_(node) {}
-
-  absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {
-    const StepTimer timer(context.trace);
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = *inputs[i];
-    if (context.trace != nullptr) timer.Record(RecordOf(node_));
-    return absl::OkStatus();
-  }
-
- private:
-  const Node& node_;
-};
-
-template <typename RunnerType>
-class OpStep final : public Step {
- public:
-  OpStep(const Node& node, const Runtime& runtime) : node_(node), runtime_(runtime) {}
-
-  std::unique_ptr<Runner> NewRunner() const override {
-    return std::make_unique<RunnerType>(node_, runtime_);
-  }
-
- private:
-  const Node& node_;
-  const Runtime runtime_;
-};
-
 absl::Status WhyItCannotRun(const Node& node) {
   if (node.Has(Trait::kOpaque)) return UnknownOpError(node.op().name);
   if (node.Has(Trait::kInput)) return Invalid("it must be fed, with ", node.type());
   if (!node.shape_error().ok()) return node.shape_error();
   if (node.Is("Const")) {
     return absl::UnimplementedError(
-        absl::StrCat("its value, of dtype ", node.type().dtype, ", is not one that can be held"));
+        SizeOf(node.type().dtype) == 0
+            ? absl::StrCat("tensors of ", node.type().dtype, " are not supported")
+            : "its value is malformed, or past the limit of 1 GiB a graph for repeated values");
   }
   return absl::UnimplementedError("graphopt has no kernel for this op");
 }
@@ -123,11 +96,9 @@ absl::Status WhyItCannotRun(const Node& node) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Step>> MakeOpStep(const Node& node, const Runtime& runtime) {
-  if (node.Is("NoOp") || node.Has(Trait::kIdentity)) {
-    return std::make_unique<OpStep<ForwardingRunner>>(node, runtime);
-  }
+  if (IsRouting(node.op()) || ConstantOf(node) != nullptr) return MakeRoutingStep(node);
   if (!CanRun(node.op())) return node.Blame(WhyItCannotRun(node));
-  return std::make_unique<OpStep<OpRunner>>(node, runtime);
+  return StepOf([&node, runtime] { return std::make_unique<OpRunner>(node, runtime); });
 }
 
 }  // namespace graphopt

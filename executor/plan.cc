@@ -61,19 +61,23 @@ absl::StatusOr<std::unique_ptr<Plan>> Plan::Make(std::span<const Value> inputs,
   auto plan = std::make_unique<Plan>();
   std::vector<Tensor>& slots = plan->initial_slots_;
   absl::flat_hash_map<Value, int> slot_by_value;
+  auto define = [&](Value value) {
+    slot_by_value[value] = static_cast<int>(slots.size());
+    slots.emplace_back();
+  };
   auto slot_of = [&](Value value) {
     const auto [entry, is_new] = slot_by_value.emplace(value, slots.size());
     if (is_new) slots.push_back(ConstantOf(*value.node) ? *ConstantOf(*value.node) : Tensor());
     return entry->second;
   };
-  for (const Value input : inputs) slot_of(input);
+  for (const Value input : inputs) define(input);
   for (const Region& region : regions) {
     PlannedStep& step = plan->steps_.emplace_back();
     ASSIGN_OR_RETURN(step.step, make_step(region));
     for (const Value input : region.inputs) step.inputs.push_back(slot_of(input));
     step.first_output = static_cast<int>(slots.size());
     step.num_outputs = static_cast<int>(region.outputs.size());
-    for (const Value output : region.outputs) slot_of(output);
+    for (const Value output : region.outputs) define(output);
   }
   for (const Value output : outputs) plan->outputs_.push_back(slot_of(output));
   plan->PlanLastUses();

@@ -13,7 +13,8 @@
 namespace graphopt {
 
 // Steps in order, over numbered slots. Each slot is emptied after its last use, so that its buffer
-// serves a later step. A plan is a step itself, which is how clusters and calls nest.
+// serves a later step. A plan is a step itself, which is how clusters, calls and loops
+// nest. A dead value is an empty slot.
 class Plan final : public Step {
  public:
   using StepFactory = absl::FunctionRef<absl::StatusOr<std::unique_ptr<Step>>(const Region&)>;

@@ -4,12 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "graph/graph.h"
 
 namespace graphopt {
 
-// Some nodes of a graph that run as a unit. Constants belong to no region, and serve all.
+// Values that only plans know, as ports that no node has.
+// Live if the node ran, and dead if it did not: how a control edge passes deadness on.
+inline constexpr int kSignalPort = -1;
+// What a NextIteration node gave in the iteration before.
+inline constexpr int kCarriedPort = -2;
+
+// Some nodes of a graph that run as a unit: one node, a cluster, or a TF1 loop. Constants that are
+// always live belong to no region, and serve all.
 struct Region {
   // A region of one node, whose inputs and outputs are the node's.
   static Region Of(Node* node);
@@ -18,6 +24,12 @@ struct Region {
   std::vector<Node*> nodes;  // In topological order.
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  // Its one node is or follows control flow, so any input may be dead. Signals follow the node's
+  // own inputs and outputs.
+  bool conditional = false;
+  // For a loop, which has no nodes of its own: one iteration. Its inputs come from Enter nodes,
+  // and its outputs from Exit nodes.
+  std::vector<Region> body;
 };
 
 // Whether the node's value is handed to the plan: a feed, or a function's argument.
@@ -25,10 +37,6 @@ bool IsArgument(const Node& node);
 
 // The node's value if it is a Const that a tensor can hold, or null.
 const Tensor* ConstantOf(const Node& node);
-
-// The graph's clusters and its other nodes, in an order in which they can run. Constants,
-// arguments and nodes with the trait kOutput are left out.
-absl::StatusOr<std::vector<Region>> Partition(const Graph& graph);
 
 }  // namespace graphopt
 

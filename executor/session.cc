@@ -71,7 +71,7 @@ absl::StatusOr<std::shared_ptr<const Callable>> MakeCallable(Graph graph,
   ASSIGN_OR_RETURN(AttachedEndpoints attached, AttachEndpoints(graph, endpoints));
   ASSIGN_OR_RETURN(Executable executable,
                    Executable::Make(std::move(graph), attached.boundary,
-                                    ClusteringFor(model->options.jit), *model));
+                                    ClusteringFor(model->options.jit), /*scope=*/"", *model));
   return std::make_shared<PlannedCallable>(model, std::move(executable), std::move(attached));
 }
 
@@ -107,6 +107,7 @@ struct Session::State {
 
 Session::Session(Graph graph, SessionOptions options) : state_(std::make_unique<State>()) {
   state_->graph = std::move(graph);
+  if (options.variables == nullptr) options.variables = std::make_shared<ResourceStore>();
   state_->model->options = std::move(options);
 }
 

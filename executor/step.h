@@ -36,6 +36,17 @@ class Step {
   virtual std::unique_ptr<Runner> NewRunner() const = 0;
 };
 
+// The step whose runners `new_runner()` makes.
+template <typename NewRunnerFunction>
+std::unique_ptr<Step> StepOf(NewRunnerFunction new_runner) {
+  struct FunctionStep final : Step {
+    explicit FunctionStep(NewRunnerFunction function) : make(std::move(function)) {}
+    std::unique_ptr<Runner> NewRunner() const override { return make(); }
+    NewRunnerFunction make;
+  };
+  return std::make_unique<FunctionStep>(std::move(new_runner));
+}
+
 }  // namespace graphopt
 
 #endif  // EXECUTOR_STEP_H_

@@ -21,6 +21,7 @@ cc_library(
         "//graph:tensor",
         "//graph/io",
         "//graph/io:protos",
+        "//kernels:kernel",
         "//optimizer",
         "//proto:graphopt",
         "//proto:master",

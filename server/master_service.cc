@@ -2,6 +2,7 @@
 
 #include "graph/io/graph_proto.h"
 #include "graph/status_macros.h"
+#include "kernels/resources.h"
 #include "proto/master.grpc.pb.h"
 #include "server/errors.h"
 #include "server/services.h"
@@ -12,6 +13,8 @@ namespace {
 
 namespace tf = tensorflow;
 using grpc::ServerContext;
+
+constexpr char kDefaultContainer[] = "localhost";  // The job's name, as in TensorFlow.
 
 absl::Status NoPartialRuns() { return absl::UnimplementedError("partial runs are not supported"); }
 
@@ -59,9 +62,11 @@ class MasterService final : public tf::MasterService::Service {
     return Answer("ListDevices", sessions_.Find(request->session_handle()).status());
   }
 
-  grpc::Status Reset(ServerContext* /*context*/, const tf::ResetRequest* /*request*/,
+  grpc::Status Reset(ServerContext* /*context*/, const tf::ResetRequest* request,
                      tf::ResetResponse* /*response*/) override {
     sessions_.CloseAll();
+    if (request->container().empty()) variables_->Clear(kDefaultContainer);
+    for (const std::string& container : request->container()) variables_->Clear(container);
     return grpc::Status::OK;
   }
 
@@ -86,6 +91,7 @@ class MasterService final : public tf::MasterService::Service {
  private:
   absl::Status Create(tf::CreateSessionRequest& request, tf::CreateSessionResponse& response) {
     ASSIGN_OR_RETURN(SessionOptions options, ApplyConfig(request.config(), defaults_));
+    if (!request.config().isolate_session_state()) options.variables = variables_;
     ASSIGN_OR_RETURN(GraphSpec graph, TakeGraph(*request.mutable_graph_def()));
     ASSIGN_OR_RETURN(auto session, ClientSession::Create(std::move(graph), std::move(options)));
     response.set_session_handle(sessions_.Add(std::move(session)));
@@ -168,6 +174,7 @@ class MasterService final : public tf::MasterService::Service {
   }
 
   const SessionOptions defaults_;
+  const std::shared_ptr<ResourceStore> variables_ = std::make_shared<ResourceStore>();
   SessionTable sessions_;
 };
 

@@ -69,7 +69,7 @@ absl::StatusOr<Shape> CommonShape(const ShapeContext& ctx, int first) {
   return result;
 }
 
-absl::Status AddNShape(ShapeContext& ctx) {
+absl::Status EqualShapes(ShapeContext& ctx) {
   if (ctx.num_inputs() == 0) return Invalid("it needs at least one input");
   ASSIGN_OR_RETURN(Shape shape, CommonShape(ctx, 0));
   return ctx.SetShape(std::move(shape));
@@ -143,17 +143,22 @@ OpSpecs ElementwiseOps() {
        "Log",    "Log1p", "Tanh",  "Sigmoid",    "Erf",      "Erfc",      "Sin",
        "Cos",    "Tan",   "Atan",  "Softplus",   "Softsign", "LeakyRelu", "Elu",
        "Selu",   "IsNan", "IsInf", "IsFinite"});
+  add(UnaryShape, Trait::kNone, {"Asin", "Acos", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"});
   add(ArithmeticShape<std::plus<>>, Trait::kSum, {"Add", "AddV2"});
   add(ArithmeticShape<std::multiplies<>>, Trait::kNone, {"Mul"});
   add(BroadcastShape, Trait::kNone,
       {"Sub", "MulNoNan", "Div", "RealDiv", "DivNoNan", "FloorDiv", "FloorMod", "TruncateDiv",
-       "TruncateMod", "Mod", "Pow", "SquaredDifference", "Maximum", "Minimum", "Atan2"});
+       "TruncateMod", "Mod", "Pow", "SquaredDifference", "Maximum", "Minimum", "Atan2", "Xlogy",
+       "Xlog1py", "Xdivy"});
   add(BroadcastShape, Trait::kNone,
       {"Less", "LessEqual", "Greater", "GreaterEqual", "LogicalAnd", "LogicalOr", "BitwiseAnd",
        "BitwiseOr", "BitwiseXor", "LeftShift", "RightShift", "SelectV2"});
   add(EqualityShape, Trait::kNone, {"Equal", "NotEqual"});
   add(CastShape, Trait::kNone, {"Cast"});
-  add(AddNShape, Trait::kNone, {"AddN"});
+  add(EqualShapes, Trait::kNone,
+      {"AddN", "ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad",
+       "SoftsignGrad", "TanhGrad", "SigmoidGrad", "ReciprocalGrad", "InvGrad", "SqrtGrad",
+       "RsqrtGrad"});
   add(ClipByValueShape, Trait::kNone, {"ClipByValue"});
   add(SelectShape, Trait::kNone, {"Select"});
   add(BiasAddShape, Trait::kNone, {"BiasAdd"});

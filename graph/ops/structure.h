@@ -8,8 +8,9 @@ namespace graphopt {
 // On `_Recv` and `_Arg`: the shape that the value is checked or known to have.
 inline constexpr std::string_view kArgumentShapeAttr = "_shape";
 
-// On a node that clustering took: the name of its cluster, as a string.
-inline constexpr std::string_view kClusterAttr = "_XlaCluster";
+// On a node that clustering took: the name of its cluster, as a string. It is not TensorFlow's own
+// attr, which would make TensorFlow hand the node to XLA.
+inline constexpr std::string_view kClusterAttr = "_cluster";
 
 }  // namespace graphopt
 

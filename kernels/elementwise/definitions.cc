@@ -138,11 +138,12 @@ Lanes LeakyRelu(In in) {
 // Not Expm1: TensorFlow's Elu and Selu lose the same digits.
 Lanes ExpLessOne(In in) { return in.Rounded(Exp(in[0])) - 1; }
 
+constexpr double kSeluScale = 1.0507009873554805;
+constexpr double kSeluScaleTimesAlpha = 1.7580993408473768;
+
 Lanes Selu(In in) {
-  constexpr double kScale = 1.0507009873554805;
-  constexpr double kScaleTimesAlpha = 1.7580993408473768;
-  const Lanes below = in.Rounded(kScaleTimesAlpha) * in.Rounded(ExpLessOne(in));
-  return Select(in[0] < 0, below, in.Rounded(kScale) * in[0]);
+  const Lanes below = in.Rounded(kSeluScaleTimesAlpha) * in.Rounded(ExpLessOne(in));
+  return Select(in[0] < 0, below, in.Rounded(kSeluScale) * in[0]);
 }
 
 // Far from zero it is x or e^x. TensorFlow switches at 2 + log(epsilon of T) and its negative,
@@ -168,6 +169,30 @@ Lanes Magnitude(In in) { return in.short_float() ? in.Stored(0) & 0x7fff : Abs(i
 
 Lanes ShiftCount(In in) { return Clamp(in[1], 0, in[1].width() - 1); }
 Lanes Choose(In in) { return Select(in[0], in.Stored(1), in.Stored(2)); }
+
+// The gradients of activations take (dy, x or y), and those of other functions (y, dy).
+
+// A product, not a choice, so that a NaN in dy gets through a closed gate.
+Lanes Gated(In in, Lanes open) { return in[0] * Select(open, in[0].Like(1), 0); }
+
+Lanes SeluGrad(In in) {
+  const Lanes slope_below = in.Rounded(in[1] + in.Rounded(kSeluScaleTimesAlpha));
+  return in[0] * Select(in[1] < 0, slope_below, in.Rounded(kSeluScale));
+}
+
+Lanes SoftsignGrad(In in) {
+  const Lanes root = in.Rounded(Abs(in[1]) + 1);
+  return in[0] / in.Rounded(root * root);
+}
+
+Lanes SquareOfFirst(In in) { return in.Rounded(in[0] * in[0]); }
+
+// These three are 0 wherever dy is, even at a pole.
+Lanes ReciprocalGrad(In in) { return Select(in[1] == 0, 0, -SquareOfFirst(in) * in[1]); }
+Lanes SqrtGrad(In in) { return Select(in[1] == 0, 0, in.Rounded(0.5 * in[1]) / in[0]); }
+Lanes RsqrtGrad(In in) {
+  return Select(in[1] == 0, 0, in.Rounded(-0.5 * in.Rounded(in[1] * in[0])) * SquareOfFirst(in));
+}
 
 // Sets of dtypes.
 template <typename... Types>
@@ -242,6 +267,18 @@ constexpr Definition kDefinitions[] = {
     {"Cos", kFloats, Unary<Cos>},
     {"Tan", kFloats, Unary<Tan>},
     {"Atan", kFloats, Unary<Atan>},
+    {"Asin", kFloats, Unary<Asin>},
+    {"Acos", kFloats, Unary<Acos>},
+    {"Sinh", kFloats, Unary<Sinh>},
+    {"Cosh", kFloats, Unary<Cosh>},
+    {"Asinh", kFloats, Unary<Asinh>},
+    {"Acosh", kFloats, Unary<Acosh>},
+    {"Atanh", kFloats, Unary<Atanh>},
+    {"Xlogy", kFloats,
+     [](In in) { return Select(in[0] == 0, in[0], in[0] * in.Rounded(Log(in[1]))); }},
+    {"Xlog1py", kFloats,
+     [](In in) { return Select(in[0] == 0, in[0], in[0] * in.Rounded(Log1p(in[1]))); }},
+    {"Xdivy", kFloats, [](In in) { return Select(in[0] == 0, in[0], in[0] / in[1]); }},
     {"Atan2", kFloats, [](In in) { return Atan2(in[0], in[1]); }},
 
     {"Relu", kNumbers, Relu},
@@ -251,6 +288,24 @@ constexpr Definition kDefinitions[] = {
     {"Selu", kFloats, Selu},
     {"Softplus", kFloats, Softplus},
     {"Softsign", kFloats, [](In in) { return in[0] / in.Rounded(Abs(in[0]) + 1); }},
+
+    {"ReluGrad", kNumbers, [](In in) { return Gated(in, in[1] > 0); }},
+    {"Relu6Grad", kNumbers, [](In in) { return Gated(in, (in[1] > 0) & (in[1] < 6)); }},
+    {"LeakyReluGrad", kFloats,
+     [](In in) { return Select(in[1] > 0, in[0], in[0] * in.Rounded(in.attrs().Float("alpha"))); }},
+    {"EluGrad", kFloats,
+     [](In in) { return Select(in[1] < 0, in.Rounded(in[1] + 1) * in[0], in[0]); }},
+    {"SeluGrad", kFloats, SeluGrad},
+    {"SoftplusGrad", kFloats,
+     [](In in) { return in[0] / in.Rounded(in.Rounded(Exp(-in[1])) + 1); }},
+    {"SoftsignGrad", kFloats, SoftsignGrad},
+    {"TanhGrad", kFloats, [](In in) { return in[1] * in.Rounded(1 - SquareOfFirst(in)); }},
+    {"SigmoidGrad", kFloats,
+     [](In in) { return in[1] * in.Rounded(in[0] * in.Rounded(1 - in[0])); }},
+    {"ReciprocalGrad", kFloats, ReciprocalGrad},
+    {"InvGrad", kFloats, ReciprocalGrad},
+    {"SqrtGrad", kFloats, SqrtGrad},
+    {"RsqrtGrad", kFloats, RsqrtGrad},
 
     {"IsNan", kFloats, Unary<IsNan>},
     {"IsInf", kFloats, [](In in) { return Abs(in[0]) == kInfinity; }},

@@ -186,6 +186,34 @@ Lanes Fmod(Lanes x, Lanes y) {
   return Call([](auto a, auto b) { return std::fmod(a, b); }, x, y);
 }
 
+Lanes Asin(Lanes x) {
+  return Call([](auto a) { return std::asin(a); }, x);
+}
+
+Lanes Acos(Lanes x) {
+  return Call([](auto a) { return std::acos(a); }, x);
+}
+
+Lanes Sinh(Lanes x) {
+  return Call([](auto a) { return std::sinh(a); }, x);
+}
+
+Lanes Cosh(Lanes x) {
+  return Call([](auto a) { return std::cosh(a); }, x);
+}
+
+Lanes Asinh(Lanes x) {
+  return Call([](auto a) { return std::asinh(a); }, x);
+}
+
+Lanes Acosh(Lanes x) {
+  return Call([](auto a) { return std::acosh(a); }, x);
+}
+
+Lanes Atanh(Lanes x) {
+  return Call([](auto a) { return std::atanh(a); }, x);
+}
+
 Lanes Sin(Lanes x) {
   return Call([](auto a) { return std::sin(a); }, x);
 }

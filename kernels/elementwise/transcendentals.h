@@ -25,6 +25,13 @@ Lanes Sin(Lanes x);
 Lanes Cos(Lanes x);
 Lanes Tan(Lanes x);
 Lanes Atan(Lanes x);
+Lanes Asin(Lanes x);
+Lanes Acos(Lanes x);
+Lanes Sinh(Lanes x);
+Lanes Cosh(Lanes x);
+Lanes Asinh(Lanes x);
+Lanes Acosh(Lanes x);
+Lanes Atanh(Lanes x);
 Lanes Atan2(Lanes y, Lanes x);
 
 }  // namespace graphopt::algebra

@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pytest
 import tensorflow as tf
+from client import connect, executed, no_clusters, nodes, traced, unoptimized
 from google.protobuf import text_format
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.client import timeline
@@ -15,62 +16,6 @@ from tensorflow.python.client import timeline
 tf1 = tf.compat.v1
 GRAPHOPT = os.environ["GRAPHOPT"]
 DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?", "c8", "c16", "S"]
-
-
-@pytest.fixture
-def target():
-    command = [GRAPHOPT, "serve", "--listen=127.0.0.1:0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            line = server.stdout.readline()
-            assert line.startswith("listening on ")
-            yield "grpc://" + line.split()[-1]
-        finally:
-            server.terminate()
-    assert server.returncode == 0
-
-
-@pytest.fixture(autouse=True)
-def graph():
-    with tf.Graph().as_default() as fresh:
-        yield fresh
-
-
-def connect(target, config=None):
-    """Without a timeout, the client would wait for ever on a server that has crashed."""
-    config = config or tf1.ConfigProto()
-    config.operation_timeout_in_ms = 60_000
-    return tf1.Session(target, config=config)
-
-
-def no_clusters():
-    config = tf1.ConfigProto()
-    config.graph_options.optimizer_options.global_jit_level = tf1.OptimizerOptions.OFF
-    return config
-
-
-def unoptimized():
-    config = tf1.ConfigProto()
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    config.graph_options.optimizer_options.opt_level = tf1.OptimizerOptions.L0
-    return config
-
-
-def traced(session, fetches, feeds):
-    options = tf1.RunOptions(trace_level=tf1.RunOptions.FULL_TRACE, output_partition_graphs=True)
-    metadata = tf1.RunMetadata()
-    return session.run(fetches, feeds, options, metadata), metadata
-
-
-def executed(metadata):
-    (device,) = metadata.step_stats.dev_stats
-    return [step.timeline_label.split(" = ")[1].split("(")[0] for step in device.node_stats]
-
-
-def nodes(metadata):
-    (partition,) = metadata.partition_graphs
-    return list(partition.node)
 
 
 def sample(dtype):
@@ -256,3 +201,26 @@ def test_numpy_files_go_in_and_come_out(graph, tmp_path):
         result = np.load(tmp_path / f"y{i}.npy")
         np.testing.assert_array_equal(result, array)
         assert (result.shape, result.dtype.kind) == (array.shape, array.dtype.kind)
+
+
+def test_variables_belong_to_the_server_until_a_reset(target):
+    counter = tf1.Variable(5, name="counter")
+    with connect(target) as session:
+        session.run(counter.initializer)
+    with connect(target) as session:
+        assert session.run(counter) == 5
+    with connect(target, tf1.ConfigProto(isolate_session_state=True)) as session:
+        with pytest.raises(tf.errors.FailedPreconditionError, match="counter"):
+            session.run(counter)
+    tf1.Session.reset(target, config=tf1.ConfigProto(operation_timeout_in_ms=60_000))
+    with connect(target) as session, pytest.raises(tf.errors.FailedPreconditionError):
+        session.run(counter)
+
+
+def test_an_endless_loop_stops_at_its_deadline(target):
+    x = tf1.placeholder(tf.float32, [])
+    (endless,) = tf.while_loop(lambda v: v < 2.0, lambda v: [tf.sin(v)], [x])
+    with connect(target) as session:
+        with pytest.raises(tf.errors.DeadlineExceededError):
+            session.run(endless, {x: 1.0}, tf1.RunOptions(timeout_in_ms=300))
+        assert session.run(endless, {x: 3.0}) == 3.0

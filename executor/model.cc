@@ -1,0 +1,17 @@
+#include "executor/model.h"
+
+#include "graph/function.h"
+
+namespace graphopt {
+
+FunctionPlan* Model::SharedCall(const Node& call,
+                                absl::FunctionRef<std::shared_ptr<FunctionPlan>()> make) {
+  const std::string key = absl::StrCat(call.op().name, " ", Callee(call).name);
+  const std::scoped_lock lock(mutex_);
+  for (auto [entry, end] = calls_.equal_range(key); entry != end; ++entry) {
+    if (entry->second.first == call.attrs()) return entry->second.second.get();
+  }
+  return calls_.emplace(key, std::pair(call.attrs(), make()))->second.second.get();
+}
+
+}  // namespace graphopt

@@ -1,0 +1,17 @@
+#ifndef EXECUTOR_PARTITION_H_
+#define EXECUTOR_PARTITION_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "executor/region.h"
+
+namespace graphopt {
+
+// The graph's clusters, loops and other nodes, in an order in which they can run. Constants that
+// are always live, arguments and nodes with the trait kOutput are left out.
+absl::StatusOr<std::vector<Region>> Partition(const Graph& graph);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_PARTITION_H_
