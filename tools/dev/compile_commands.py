@@ -40,7 +40,8 @@ def query_commands() -> Commands:
 
 def refresh() -> Commands:
     """Brings the database and the generated headers up to date. Compiles nothing."""
-    run_bazel("build", "--output_groups=compilation_prerequisites_INTERNAL_", "//...")
+    headers = run_bazel("query", r'filter("\.h$", kind("generated file", //...))').stdout.split()
+    run_bazel("build", *headers)
     commands = query_commands()
     entries = [
         {"directory": str(Path.cwd()), "file": str(file), "arguments": [*line, "-c", str(file)]}
