@@ -18,6 +18,7 @@ using UsageTest = EndToEndTest;
 using OptimizeTest = EndToEndTest;
 using RunTest = EndToEndTest;
 using GoldenCommandTest = EndToEndTest;
+using OpsTest = EndToEndTest;
 using ExamplesTest = EndToEndTest;
 
 constexpr std::string_view kResult = "y = f32[1,2] [[12, 18]]\n";
@@ -31,7 +32,7 @@ std::string Saved(const std::string& path) { return FormatTensor(ReadNpy(path).v
 
 TEST_F(UsageTest, HelpHasExamples) {
   EXPECT_THAT(Graphopt({"--help"}), Prints({"optimize", "serve", "Examples:"}));
-  for (const std::string command : {"optimize", "run", "bench", "serve", "test"}) {
+  for (const std::string command : {"optimize", "run", "bench", "serve", "test", "ops"}) {
     EXPECT_THAT(Graphopt({command, "--help"}), Prints({"Examples:", "\n  graphopt " + command}));
   }
   EXPECT_THAT(Graphopt({"run", "model.pb", "-h"}), Prints({"--fetch=TENSOR[=OUT.npy]"}));
@@ -203,6 +204,31 @@ transposed = f32[2,2] [[0, 1], [3, 0]]  # A comment.
 TEST_F(GoldenCommandTest, FindingNoFileIsAFailure) {
   EXPECT_THAT(Graphopt({"test", "."}), Fails(1, {"error: NOT_FOUND: no .golden file"}));
   EXPECT_THAT(Graphopt({"test", "gone.golden"}), Fails(1, {"error: NOT_FOUND: ", "gone.golden"}));
+}
+
+TEST_F(OpsTest, ListsKernelsViewsAndControlFlow) {
+  const Outcome outcome = Graphopt({"ops"});
+  EXPECT_THAT(outcome, Prints({"\nMatMul\n", "\nReshape\n", "\nSwitch\n", "\nWhile\n"}));
+  EXPECT_THAT(outcome.out, Not(ContainsRegex("PyFunc|_Send")));
+  EXPECT_THAT(Graphopt({"ops", "model.pb"}), Prints({"No op is missing."}));
+  EXPECT_THAT(Graphopt({"ops", "model.pb", "x.npy"}), Fails(2, {"unexpected argument \"x.npy\""}));
+  EXPECT_THAT(Graphopt({"ops", "absent.pb"}), Fails(1, {"NOT_FOUND", "absent.pb"}));
+}
+
+TEST_F(OpsTest, CountsAllThatIsMissingInFunctionsToo) {
+  Write("missing.pbtxt", R"(
+    node { name: "a" op: "PyFunc" }
+    node { name: "b" op: "helper" }
+    node { name: "c" op: "NoOp" }
+    library { function {
+      signature { name: "helper" }
+      node_def { name: "d" op: "PyFunc" }
+      node_def { name: "e" op: "Homemade" }
+    } })");
+  const Outcome outcome = Graphopt({"ops", "missing.pbtxt"});
+  EXPECT_EQ(outcome.exit_status, 1);
+  EXPECT_EQ(outcome.out,
+            "Homemade: 1 node, not an op of TensorFlow\nPyFunc: 2 nodes\n2 ops are missing.\n");
 }
 
 TEST_F(ExamplesTest, GoldenFilesPass) {

@@ -14,6 +14,7 @@ cc_library(
         "job.cc",
         "job.h",
         "main.cc",
+        "ops.cc",
         "optimize.cc",
         "run.cc",
         "serve.cc",

@@ -72,10 +72,12 @@ absl::Status AddFlag(const Command& command, std::string_view word, const char* 
 absl::Status CheckOperands(const Command& command, const std::vector<std::string>& operands) {
   std::string_view name = command.operand;
   const bool repeats = absl::ConsumeSuffix(&name, "...");
-  const size_t needed = name.empty() ? 0 : 1;
-  if (operands.size() < needed) return UsageError(absl::StrCat(command.name, " needs a ", name));
-  if (operands.size() > needed && !repeats) {
-    return UsageError(absl::StrCat("unexpected argument \"", operands[needed], "\""));
+  const size_t most = name.empty() ? 0 : 1;
+  if (operands.size() < most && !name.starts_with('[')) {
+    return UsageError(absl::StrCat(command.name, " needs a ", name));
+  }
+  if (operands.size() > most && !repeats) {
+    return UsageError(absl::StrCat("unexpected argument \"", operands[most], "\""));
   }
   return absl::OkStatus();
 }
@@ -136,9 +138,9 @@ std::string HelpFor(const Command& command) {
   constexpr int kHelpColumn = 29;
   std::string help =
       absl::StrCat("usage: graphopt ", command.name, command.operand.empty() ? "" : " ",
-                   command.operand, " [FLAGS]\n\n");
+                   command.operand, command.flags.empty() ? "" : " [FLAGS]", "\n\n");
   AppendWrapped(help, absl::StrCat(command.summary, " ", command.details), 0);
-  help += "\nFlags:\n";
+  if (!command.flags.empty()) help += "\nFlags:\n";
   for (const Flag& flag : command.flags) {
     const std::string form =
         absl::StrCat("  --", flag.name, flag.value.empty() ? "" : "=", flag.value);

@@ -33,7 +33,8 @@ struct Arguments {
 
 struct Command {
   std::string_view name;
-  std::string_view operand;  // "MODEL" for exactly one, "PATH..." for at least one, or nothing.
+  // "MODEL" for exactly one, "[MODEL]" for at most one, "PATH..." for at least one, or nothing.
+  std::string_view operand;
   std::string_view summary;
   std::string_view details;
   std::vector<Flag> flags;

@@ -65,8 +65,8 @@ int Conclude(absl::Status status, std::string_view invocation) {
 }
 
 int Main(std::span<char* const> words) {
-  const std::vector<Command> commands = {OptimizeCommand(), RunCommand(), BenchCommand(),
-                                         ServeCommand(), TestCommand()};
+  const std::vector<Command> commands = {OptimizeCommand(), RunCommand(),  BenchCommand(),
+                                         ServeCommand(),    TestCommand(), OpsCommand()};
   if (words.size() < 2) {
     std::cerr << Overview(commands);
     return kExitUsage;

@@ -11,6 +11,7 @@ Command RunCommand();
 Command BenchCommand();
 Command ServeCommand();
 Command TestCommand();
+Command OpsCommand();
 
 }  // namespace graphopt
 
