@@ -15,7 +15,7 @@ NUMBERS = REALS + COMPLEX
 ALL = [*NUMBERS, "bool", "string"]
 
 SPECIAL_FLOATS = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5]
-WORDS = [b"", b"a", b"b", b"ab", b"B", b"\x00\xff", b"longer than a string holds in its own bytes"]
+WORDS = [b"", b"a", b"b", b"ab", b"B", b"\x00\xc3\xa9", b"longer than a string holds in itself"]
 _names = itertools.count()
 
 

@@ -218,14 +218,12 @@ def check(cases, server):
         problems = batch.problems
     except ServerCrashed as crash:
         problems = dict.fromkeys(batch.expected, str(crash))
+    found = {c: verdict_on_problem(text, [c.op], dtypes_of(c)) for c, text in problems.items()}
     if len(cases) > 1:
-        alone = {case: check([case], server)[case] for case in problems}
-        if any(verdict.kind not in (AGREED, REFUSED) for verdict in alone.values()):
-            return batch.verdicts | alone
-    return batch.verdicts | {
-        case: verdict_on_problem(problem, [case.op], dtypes_of(case))
-        for case, problem in problems.items()
-    }
+        alone = {c: check([c], server)[c] for c, verdict in found.items() if verdict.kind == FAILED}
+        if any(verdict.kind == FAILED for verdict in alone.values()):
+            found |= alone
+    return batch.verdicts | found
 
 
 def describe(case, verbose):
