@@ -4,9 +4,11 @@ namespace graphopt {
 
 OpSpecs AllOpSpecs() {
   OpSpecs all;
-  for (const auto family : {BlockOps, CheckOps, ElementwiseOps, FillOps, GatherOps, JoiningOps,
-                            LayoutOps, NormalizationOps, ProductOps, ReductionOps, ShapeOps,
-                            SlicingOps, StructureOps, ViewOps, WindowOps}) {
+  for (const auto family :
+       {BlockOps,         CheckOps,    ContainerOps, DiagonalOps,     ElementwiseOps, FillOps,
+        GatherOps,        IndexingOps, JoiningOps,   LayerVariantOps, LayoutOps,      LossOps,
+        NormalizationOps, ProductOps,  RandomOps,    ReductionOps,    SegmentOps,     SequenceOps,
+        ShapeOps,         SlicingOps,  StructureOps, VariableOps,     ViewOps,        WindowOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

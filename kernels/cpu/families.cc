@@ -3,10 +3,12 @@
 namespace graphopt {
 
 void AddCpuKernels(KernelRegistry& registry) {
-  for (const auto add : {AddArgExtremeKernels, AddBatchNormKernels, AddBlockKernels,
-                         AddCheckKernels, AddFillKernels, AddGatherKernels, AddJoiningKernels,
-                         AddLayoutKernels, AddReductionKernels, AddShapeKernels,
-                         AddSoftmaxKernels}) {
+  for (const auto add :
+       {AddArgExtremeKernels, AddBatchNormGradientKernels, AddBatchNormKernels, AddBlockKernels,
+        AddCheckKernels, AddDiagonalKernels, AddEuclideanNormKernels, AddFillKernels,
+        AddGatherKernels, AddIndexTupleKernels, AddJoiningKernels, AddLayoutKernels, AddLossKernels,
+        AddReductionKernels, AddSegmentKernels, AddSequenceKernels, AddShapeKernels,
+        AddSoftmaxKernels, AddSortingKernels}) {
     add(registry);
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -195,26 +196,35 @@ Tensor EmptyResult(DType dtype) {
   return result;
 }
 
-template <Fold fold>
+absl::StatusOr<Dims> GivenAxes(KernelSetup& setup) { return setup.Integers(1); }
+
+absl::StatusOr<Dims> AxesButChannels(KernelSetup& setup) {
+  Dims axes(setup.dims(0).size());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(setup.attrs().String("data_format") == "NCHW" ? axes.begin() + 1 : axes.end() - 1);
+  return axes;
+}
+
+template <Fold fold, auto axes_of = GivenAxes>
 absl::StatusOr<Kernel> ReduceWith(KernelSetup& setup, Loops loops, DType wide) {
   if (loops.fold == nullptr) return setup.Unsupported(setup.dtype(0));
   const int64_t count = ElementCount(setup.dims(0));
   if (count == 0) return ConstantFillKernel(setup, EmptyResult<fold>(setup.dtype(0)));
   const int64_t folded = count / ElementCount(setup.output_dims());
   if (folded == 1) return CopyKernel(setup);
-  ASSIGN_OR_RETURN(const Dims axes, setup.Integers(1));
+  ASSIGN_OR_RETURN(const Dims axes, axes_of(setup));
   return WithWideTypes(setup, wide, wide,
                        PassesKernel(PlanPasses(setup.dims(0), axes), loops, SizeOf(wide), folded));
 }
 
-template <Fold fold>
+template <Fold fold, auto axes_of = GivenAxes>
 absl::StatusOr<Kernel> ReductionKernel(KernelSetup& setup) {
   const DType dtype = setup.dtype(0);
   if (dtype == DType::kBool) return setup.Unsupported(dtype);
   // A mean of integers fits their dtype even where their sum does not.
   const DType wide =
       fold == Fold::kMean && dtype == DType::kInt32 ? DType::kInt64 : WideType(dtype);
-  return ReduceWith<fold>(setup, LoopsFor<fold>(wide), wide);
+  return ReduceWith<fold, axes_of>(setup, LoopsFor<fold>(wide), wide);
 }
 
 // All and Any are the least and the greatest of bytes that are 0 or 1.
@@ -228,6 +238,7 @@ absl::StatusOr<Kernel> LogicalKernel(KernelSetup& setup) {
 void AddReductionKernels(KernelRegistry& registry) {
   registry.insert({
       {"Sum", ReductionKernel<Fold::kSum>},
+      {"BiasAddGrad", ReductionKernel<Fold::kSum, AxesButChannels>},
       {"Mean", ReductionKernel<Fold::kMean>},
       {"Prod", ReductionKernel<Fold::kProd>},
       {"Max", ReductionKernel<Fold::kMax>},

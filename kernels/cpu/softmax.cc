@@ -1,49 +1,16 @@
 // Softmax and LogSoftmax along the last axis.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <functional>
-#include <limits>
 
 #include "graph/status_macros.h"
+#include "kernels/cpu/exponentials.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
 
 namespace graphopt {
 namespace {
-
-// e^x within a few ulp for x <= 0, without branches or calls. NaN stays NaN.
-float ExpOfNegative(float x) {
-  constexpr float kRounder = 0x1.8p23F;     // Adding it leaves an integer in the low bits.
-  constexpr float kLn2High = 0x1.62e4p-1F;  // Its multiples are exact.
-  constexpr float kLn2Low = 0x1.7f7d1cp-20F;
-  constexpr float kLeastNormal = -87.33654F;
-  const float rounded = (x * 0x1.715476p0F) + kRounder;
-  const float halvings = rounded - kRounder;
-  const float r = (x - (halvings * kLn2High)) - (halvings * kLn2Low);
-  // The Taylor series up to r^7, in pairs of terms that do not wait for each other.
-  const float r2 = r * r;
-  const float low = (1.0F / 2) + (r * (1.0F / 6));
-  const float middle = (1.0F / 24) + (r * (1.0F / 120));
-  const float high = (1.0F / 720) + (r * (1.0F / 5040));
-  const float series = 1 + (r + (r2 * (low + (r2 * (middle + (r2 * high))))));
-  const auto scale = std::bit_cast<float>((std::bit_cast<uint32_t>(rounded) + 127) << 23);
-  return x < kLeastNormal ? 0 : series * scale;
-}
-
-double ExpOfNegative(double x) { return std::exp(x); }
-
-template <typename T>
-T SumRow(const T* values, int64_t size) {
-  constexpr int64_t kChunk = 2048;  // Bounds the error of a long row.
-  T sum = 0;
-  for (int64_t i = 0; i < size; i += kChunk) {
-    sum += FoldLanes(values + i, std::min(kChunk, size - i), T{0}, std::plus<T>());
-  }
-  return sum;
-}
 
 // Rows go in groups, so that short ones still fill the vectors of the exponential.
 template <bool logarithm, typename T>
@@ -57,9 +24,7 @@ void SoftmaxRows(const T* __restrict logits, T* __restrict result, int64_t rows,
     T* to = result + (first * size);
     T peaks[kMaxGroup];
     for (int64_t row = 0; row < count; ++row) {
-      // A NaN that this misses reaches the sum.
-      const T peak = FoldLanes(from + (row * size), size, -std::numeric_limits<T>::infinity(),
-                               [](T a, T b) { return a > b ? a : b; });
+      const T peak = PeakOfRow(from + (row * size), size);
       for (int64_t i = row * size; i < (row + 1) * size; ++i) to[i] = from[i] - peak;
       peaks[row] = peak;
     }

@@ -2,6 +2,9 @@ cc_library(
     name = "layers",
     srcs = [
         "convolution.cc",
+        "fused.cc",
+        "fused.h",
+        "gradients.h",
         "kernels.cc",
         "onednn.cc",
         "onednn.h",
@@ -19,6 +22,8 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+        "//kernels/cpu",
+        "//kernels/elementwise",
         "@deps//:eigen",
         "@deps//:onednn",
     ],
@@ -28,6 +33,7 @@ cc_test(
     name = "layers_test",
     size = "small",
     srcs = ["layers_test.cc"],
+    copts = ["-O0"],  # Optimizing the tests takes longer than running them.
     deps = [
         "//kernels",
         "@deps//:gtest_main",

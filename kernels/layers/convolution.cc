@@ -1,4 +1,5 @@
 #include "graph/status_macros.h"
+#include "kernels/layers/gradients.h"
 #include "kernels/layers/layer.h"
 #include "kernels/layers/onednn.h"
 
@@ -32,6 +33,43 @@ Matrices FilterAxes(const Convolution& convolution) {
   return filter;
 }
 
+// A convolution in oneDNN's terms.
+struct Geometry {
+  explicit Geometry(const Convolution& convolution)
+      : input(ImageLayout(convolution, convolution.inputs, &WindowAxis::input)),
+        result(ImageLayout(convolution, convolution.outputs, &WindowAxis::output)) {
+    const Matrices axes = FilterAxes(convolution);
+    filter = AnyFloats(axes.dims);
+    given_filter = StridedFloats(axes.dims, axes.strides);
+    for (const WindowAxis& axis : convolution.window.axes) {
+      strides.push_back(axis.stride);
+      gaps.push_back(axis.dilation - 1);
+      before.push_back(axis.pad_before);
+      after.push_back(axis.pad_after);
+    }
+  }
+
+  dnnl::convolution_forward::primitive_desc Forward(dnnl::prop_kind kind, Ending ending) const {
+    const memory::desc bias =
+        ending.bias ? StridedFloats({result.get_dims()[1]}, {1}) : memory::desc();
+    return {CpuEngine(), kind,    kDirect, input,  filter, bias,
+            result,      strides, gaps,    before, after,  AttributesFor(ending, result)};
+  }
+
+  template <typename Gradient>
+  dnnl::primitive_desc Backward() const {
+    return typename Gradient::primitive_desc(
+        CpuEngine(), kDirect, input, filter, result, strides, gaps, before, after,
+        Forward(dnnl::prop_kind::forward_training, {}), AttributesFor({}, result));
+  }
+
+  static constexpr dnnl::algorithm kDirect = dnnl::algorithm::convolution_direct;
+  memory::desc input, result, filter, given_filter;
+  memory::dims strides, gaps, before, after;
+};
+
+using Described = std::pair<dnnl::primitive_desc, LayerOperands>;
+
 }  // namespace
 
 absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attrs,
@@ -39,7 +77,7 @@ absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attr
   Convolution convolution{.batch = input[0]};
   ASSIGN_OR_RETURN(convolution.window, WindowOf(attrs, input, {filter[0], filter[1]}));
   const int64_t channels = input[convolution.window.channels_first ? 1 : 3];
-  if (op.name == "DepthwiseConv2dNative") {
+  if (op.name.starts_with("Depthwise")) {
     convolution.groups = channels;
     convolution.inputs = 1;
     convolution.outputs = filter[3];
@@ -53,20 +91,27 @@ absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attr
 
 absl::StatusOr<Kernel> MakeConvolution(const Convolution& convolution, const Tensor* weights,
                                        Ending ending, const Runtime& runtime) {
-  using Described = std::pair<dnnl::primitive_desc, LayerOperands>;
   return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
-    const auto& [y, x] = convolution.window.axes;
-    const Matrices filter = FilterAxes(convolution);
-    const memory::desc result = ImageLayout(convolution, convolution.outputs, &WindowAxis::output);
-    const memory::desc bias = ending.bias
-                                  ? StridedFloats({convolution.groups * convolution.outputs}, {1})
-                                  : memory::desc();
-    const dnnl::convolution_forward::primitive_desc description(
-        CpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-        ImageLayout(convolution, convolution.inputs, &WindowAxis::input), AnyFloats(filter.dims),
-        bias, result, {y.stride, x.stride}, {y.dilation - 1, x.dilation - 1},
-        {y.pad_before, x.pad_before}, {y.pad_after, x.pad_after}, AttributesFor(ending, result));
-    return Described(description, {StridedFloats(filter.dims, filter.strides), weights, ending});
+    const Geometry geometry(convolution);
+    return Described(geometry.Forward(dnnl::prop_kind::forward_inference, ending),
+                     {geometry.given_filter, weights, ending});
+  });
+}
+
+absl::StatusOr<Kernel> MakeInputGradient(const Convolution& convolution, const Tensor* weights,
+                                         const Runtime& runtime) {
+  return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
+    const Geometry geometry(convolution);
+    return Described(geometry.Backward<dnnl::convolution_backward_data>(),
+                     {geometry.given_filter, weights, {}, LayerPass::kInputGradient});
+  });
+}
+
+absl::StatusOr<Kernel> MakeFilterGradient(const Convolution& convolution, const Runtime& runtime) {
+  return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
+    const Geometry geometry(convolution);
+    return Described(geometry.Backward<dnnl::convolution_backward_weights>(),
+                     {geometry.given_filter, nullptr, {}, LayerPass::kWeightGradient});
   });
 }
 

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <numeric>
 #include <random>
 
 #include "kernels/prepare.h"
@@ -117,6 +119,56 @@ TEST(Pool, TakesChannelsFirst) {
                         {"padding", "VALID"},
                         {"data_format", "NCHW"}}),
               ElementsAre(4, 8));
+}
+
+double Dot(const Tensor& a, const Tensor& b) {
+  const Tensor x = Cast(a, DType::kDouble);
+  const Tensor y = Cast(b, DType::kDouble);
+  return std::inner_product(x.flat<double>().begin(), x.flat<double>().end(),
+                            y.flat<double>().begin(), 0.0);
+}
+
+// Groups, and dilations of depthwise filters, are beyond TensorFlow's gradients on a CPU.
+TEST(Convolution, GradientsAreItsAdjoints) {
+  const AttrMap attrs = {
+      {"strides", Ints({1, 2, 2, 1})}, {"dilations", Ints({1, 1, 2, 1})}, {"padding", "SAME"}};
+  for (const DType dtype : {DType::kFloat, DType::kDouble}) {
+    for (const std::string op : {"Conv2D", "DepthwiseConv2dNative"}) {
+      const Tensor x = Cast(Counting({2, 4, 5, 4}), dtype);
+      const Tensor w = Cast(Counting({2, 2, op == "Conv2D" ? 2 : 4, 2}), dtype);
+      auto sizes = [](const Tensor& t) { return Tensor::OfIndices(DType::kInt32, {4}, t.dims()); };
+      const Tensor y = Evaluate(op, std::array{x, w}, attrs)->front();
+      const Tensor dy = Cast(Counting(y.dims()), dtype);
+      const auto dx = Evaluate(op + "BackpropInput", std::array{sizes(x), w, dy}, attrs);
+      const auto dw = Evaluate(op + "BackpropFilter", std::array{x, sizes(w), dy}, attrs);
+      ASSERT_TRUE(dx.ok() && dw.ok()) << dx.status() << dw.status();
+      EXPECT_EQ(Dot(x, dx->front()), Dot(y, dy)) << op;
+      EXPECT_EQ(Dot(w, dw->front()), Dot(y, dy)) << op;
+    }
+  }
+}
+
+template <typename T>
+void ExpectRoundingOfScalars() {
+  constexpr float kFactor = 1.5;  // Gives ties and overflows.
+  constexpr int kCount = 0xffff;  // Leaves a tail after whole vectors.
+  std::vector<T> values(kCount);
+  for (int i = 0; i < kCount; ++i) values[i].bits = i;
+  const std::array inputs = {Tensor::Of({kCount, 1}, values),
+                             Tensor::Of({1, 1}, std::vector{T(kFactor)})};
+  const Tensor result = Evaluate("MatMul", inputs)->front();
+  for (int i = 0; i < kCount; ++i) {
+    const auto value = static_cast<float>(values[i]);
+    const T product = result.flat<T>()[i];
+    ASSERT_EQ(std::isnan(static_cast<float>(product)), std::isnan(value)) << i;
+    if (!std::isnormal(value) && !std::isinf(value)) continue;
+    ASSERT_EQ(product.bits, T(value * kFactor).bits) << i;
+  }
+}
+
+TEST(Product, RoundsEvery16BitFloatAsItsTypeDoes) {
+  ExpectRoundingOfScalars<Half>();
+  ExpectRoundingOfScalars<BFloat16>();
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ absl::StatusOr<Tensor> Pack(const Tensor& weights, const memory::desc& from, con
 // Source, weights, bias, residual, result, scratch.
 constexpr int kMostArguments = 6;
 
-std::vector<Argument> ArgumentsOf(const dnnl::primitive_desc& description, Ending ending) {
+std::vector<Argument> ForwardArguments(const dnnl::primitive_desc& description, Ending ending) {
   std::vector<Argument> arguments = {{DNNL_ARG_SRC, description.src_desc(0)},
                                      {DNNL_ARG_WEIGHTS, description.weights_desc(0)}};
   if (ending.bias) arguments.push_back({DNNL_ARG_BIAS, description.weights_desc(1)});
@@ -122,6 +122,23 @@ std::vector<Argument> ArgumentsOf(const dnnl::primitive_desc& description, Endin
         {DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, description.dst_desc(0)});
   }
   arguments.push_back({DNNL_ARG_DST, description.dst_desc(0)});
+  return arguments;
+}
+
+std::vector<Argument> ArgumentsOf(const dnnl::primitive_desc& description,
+                                  const LayerOperands& operands) {
+  std::vector<Argument> arguments;
+  if (operands.pass == LayerPass::kForward) {
+    arguments = ForwardArguments(description, operands.ending);
+  } else if (operands.pass == LayerPass::kInputGradient) {
+    arguments = {{DNNL_ARG_DIFF_DST, description.diff_dst_desc(0)},
+                 {DNNL_ARG_WEIGHTS, description.weights_desc(0)},
+                 {DNNL_ARG_DIFF_SRC, description.diff_src_desc(0)}};
+  } else {
+    arguments = {{DNNL_ARG_DIFF_DST, description.diff_dst_desc(0)},
+                 {DNNL_ARG_SRC, description.src_desc(0)},
+                 {DNNL_ARG_DIFF_WEIGHTS, description.diff_weights_desc(0)}};
+  }
   if (description.scratchpad_desc().get_size() > 0) {
     arguments.push_back({DNNL_ARG_SCRATCHPAD, description.scratchpad_desc()});
   }
@@ -132,32 +149,39 @@ struct Layer {
   absl::Status Run(const KernelCall& call) const {
     std::array<const void*, kMostArguments> data{};
     auto* next = std::ranges::copy(call.inputs, data.begin()).out;
-    *next++ = call.outputs[0];
+    *next++ = unpack != nullptr ? call.scratch : call.outputs[0];
     *next = static_cast<char*>(call.scratch) + repacked_bytes;
     if (packed.valid()) data[1] = packed.raw();
     if (repack != nullptr) {
       data[1] = call.scratch;
       RETURN_IF_ERROR(repack->Run(std::array{call.inputs[1], data[1]}, call.pool));
     }
-    return primitive->Run(data, call.pool);
+    RETURN_IF_ERROR(primitive->Run(data, call.pool));
+    if (unpack == nullptr) return absl::OkStatus();
+    return unpack->Run(std::array<const void*, 2>{call.scratch, call.outputs[0]}, call.pool);
   }
 
   std::unique_ptr<Primitive> primitive;
   Tensor packed;
   std::unique_ptr<Primitive> repack;  // Writes to the front of the scratch memory.
+  std::unique_ptr<Primitive> unpack;  // Reads the weights' gradient from there.
   size_t repacked_bytes = 0;
 };
 
 absl::StatusOr<Kernel> Assemble(const dnnl::primitive_desc& description,
                                 const LayerOperands& operands, const Runtime& runtime) {
   auto layer = std::make_shared<Layer>();
-  layer->primitive =
-      std::make_unique<Primitive>(description, ArgumentsOf(description, operands.ending));
-  const memory::desc wanted = description.weights_desc(0);
+  layer->primitive = std::make_unique<Primitive>(description, ArgumentsOf(description, operands));
+  const bool gives_weights = operands.pass == LayerPass::kWeightGradient;
+  const memory::desc wanted =
+      gives_weights ? description.diff_weights_desc(0) : description.weights_desc(0);
   if (wanted != operands.given_weights) {
     if (operands.constant_weights != nullptr && runtime.constants != nullptr) {
       ASSIGN_OR_RETURN(layer->packed,
                        Pack(*operands.constant_weights, operands.given_weights, wanted, runtime));
+    } else if (gives_weights) {
+      layer->unpack = MakeReorder(wanted, operands.given_weights);
+      layer->repacked_bytes = AlignedSize(wanted.get_size());
     } else {
       layer->repack = MakeReorder(operands.given_weights, wanted);
       layer->repacked_bytes = AlignedSize(wanted.get_size());

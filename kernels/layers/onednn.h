@@ -19,10 +19,15 @@ dnnl::memory::desc AnyFloats(const Dims& dims);
 // Attributes that carry out `ending` on a result laid out as `result`, the bias aside.
 dnnl::primitive_attr AttributesFor(Ending ending, const dnnl::memory::desc& result);
 
+// What a primitive computes. The operands of a gradient are the result's gradient, then the
+// operand whose gradient is not asked for.
+enum class LayerPass : uint8_t { kForward, kInputGradient, kWeightGradient };
+
 struct LayerOperands {
-  dnnl::memory::desc given_weights;  // The layout in which the second operand arrives.
+  dnnl::memory::desc given_weights;  // The layout in which they arrive, or their gradient leaves.
   const Tensor* constant_weights;    // Or null.
   Ending ending;
+  LayerPass pass = LayerPass::kForward;
 };
 
 // Makes the kernel of the primitive that `describe` returns. Weights that it wants in another

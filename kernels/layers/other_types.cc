@@ -2,8 +2,6 @@
 
 #include <Eigen/Core>
 
-#include "graph/status_macros.h"
-
 namespace graphopt {
 namespace {
 
@@ -102,28 +100,60 @@ absl::Status Convolve(const Convolution& conv, const KernelCall& call) {
   return absl::OkStatus();
 }
 
-template <typename From, typename To>
-void Convert(const From* from, To* to, int64_t count, ThreadPool& pool) {
-  constexpr int kCyclesPerElement = 10;
-  pool.ParallelFor(count, kCyclesPerElement, [&](int64_t begin, int64_t end) {
-    std::transform(from + begin, from + end, to + begin, [](From value) { return To(value); });
-  });
+// Calls `visit(input, weight, result)` with the offsets of each pair of factors under one position
+// of the filter in one image, and of the sum that their product goes to.
+template <typename Visit>
+void ForEachProduct(const Convolution& conv, int64_t image, int64_t tap, const Visit& visit) {
+  const auto& [y, x] = conv.window.axes;
+  const int64_t channels = conv.groups * conv.outputs;
+  const auto in = ImageStrides(conv.window, conv.groups * conv.inputs, &WindowAxis::input);
+  const auto out = ImageStrides(conv.window, channels, &WindowAxis::output);
+  for (int64_t pixel = 0; pixel < y.output * x.output; ++pixel) {
+    const int64_t i = (pixel / x.output * y.stride) + (tap / x.size * y.dilation) - y.pad_before;
+    const int64_t j = (pixel % x.output * x.stride) + (tap % x.size * x.dilation) - x.pad_before;
+    if (i < 0 || i >= y.input || j < 0 || j >= x.input) continue;
+    const int64_t from = (image * in[0]) + (i * in[2]) + (j * in[3]);
+    const int64_t to = (image * out[0]) + (pixel * out[3]);
+    int64_t weight = tap * conv.inputs * channels;
+    for (int64_t input = 0; input < conv.inputs; ++input) {
+      for (int64_t group = 0; group < conv.groups; ++group) {
+        for (int64_t c = group * conv.outputs; c < (group + 1) * conv.outputs; ++c) {
+          visit(from + (((group * conv.inputs) + input) * in[1]), weight++, to + (c * out[1]));
+        }
+      }
+    }
+  }
 }
 
-// `counts` has the sizes of the inputs, then that of the result.
-template <typename T>
-absl::Status RunWidened(const Kernel& kernel, const Dims& counts, const KernelCall& call) {
-  absl::InlinedVector<const void*, 2> inputs;
-  char* next = static_cast<char*>(call.scratch);
-  for (int i = 0; i < std::ssize(call.inputs); ++i) {
-    Convert(call.Input<T>(i), reinterpret_cast<float*>(next), counts[i], call.pool);
-    inputs.push_back(next);
-    next += AlignedSize(counts[i] * sizeof(float));
-  }
-  void* const result = next;
-  next += AlignedSize(counts.back() * sizeof(float));
-  RETURN_IF_ERROR(kernel.run({inputs, {&result, 1}, next, call.pool}));
-  Convert(static_cast<const float*>(result), call.Output<T>(), counts.back(), call.pool);
+absl::Status BackpropToInput(const Convolution& conv, const KernelCall& call) {
+  const auto& [y, x] = conv.window.axes;
+  const int64_t taps = y.size * x.size;
+  const int64_t image_size = y.input * x.input * conv.groups * conv.inputs;
+  auto add = [&](int64_t input, int64_t weight, int64_t result) {
+    call.Output<double>()[input] += call.Input<double>(0)[result] * call.Input<double>(1)[weight];
+  };
+  call.pool.ParallelFor(conv.batch, image_size * conv.outputs, [&](int64_t begin, int64_t end) {
+    for (int64_t image = begin; image < end; ++image) {
+      std::fill_n(call.Output<double>() + (image * image_size), image_size, 0);
+      for (int64_t tap = 0; tap < taps; ++tap) ForEachProduct(conv, image, tap, add);
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status BackpropToFilter(const Convolution& conv, const KernelCall& call) {
+  const auto& [y, x] = conv.window.axes;
+  const int64_t pixels = conv.batch * y.output * x.output;
+  const int64_t tap_size = conv.inputs * conv.groups * conv.outputs;
+  auto add = [&](int64_t input, int64_t weight, int64_t result) {
+    call.Output<double>()[weight] += call.Input<double>(0)[result] * call.Input<double>(1)[input];
+  };
+  call.pool.ParallelFor(y.size * x.size, pixels * tap_size, [&](int64_t begin, int64_t end) {
+    for (int64_t tap = begin; tap < end; ++tap) {
+      std::fill_n(call.Output<double>() + (tap * tap_size), tap_size, 0);
+      for (int64_t image = 0; image < conv.batch; ++image) ForEachProduct(conv, image, tap, add);
+    }
+  });
   return absl::OkStatus();
 }
 
@@ -145,14 +175,12 @@ std::optional<Kernel> EigenConvolution(DType dtype, const Convolution& convoluti
   return kernel;
 }
 
-Kernel ThroughFloat(const KernelSetup& setup, Kernel float_kernel) {
-  Dims counts;
-  for (int i = 0; i < setup.num_inputs(); ++i) counts.push_back(ElementCount(setup.dims(i)));
-  counts.push_back(ElementCount(setup.output_dims()));
-  size_t scratch_bytes = float_kernel.scratch_bytes;
-  for (const int64_t count : counts) scratch_bytes += AlignedSize(count * sizeof(float));
-  const auto run = setup.dtype(0) == DType::kHalf ? RunWidened<Half> : RunWidened<BFloat16>;
-  return {std::bind_front(run, std::move(float_kernel), counts), scratch_bytes};
+Kernel DoubleInputGradient(const Convolution& convolution) {
+  return {std::bind_front(BackpropToInput, convolution)};
+}
+
+Kernel DoubleFilterGradient(const Convolution& convolution) {
+  return {std::bind_front(BackpropToFilter, convolution)};
 }
 
 }  // namespace graphopt

@@ -11,9 +11,9 @@ namespace graphopt {
 std::optional<Kernel> EigenProduct(DType dtype, const Product& product);
 std::optional<Kernel> EigenConvolution(DType dtype, const Convolution& convolution);
 
-// A kernel for the 16-bit float tensors of `setup` that widens them, runs `float_kernel`, and
-// rounds its result.
-Kernel ThroughFloat(const KernelSetup& setup, Kernel float_kernel);
+// For double. Their inputs are as in gradients.h.
+Kernel DoubleInputGradient(const Convolution& convolution);
+Kernel DoubleFilterGradient(const Convolution& convolution);
 
 }  // namespace graphopt
 

@@ -61,15 +61,82 @@ absl::Status Pool(const PoolShape& shape, const KernelCall& call) {
   return absl::OkStatus();
 }
 
+// The part of an image under one window.
+struct Patch {
+  std::pair<int64_t, int64_t> rows, columns;
+};
+
+template <typename T>
+void SpreadEvenly(const PoolShape& shape, Patch patch, const T* gradient, T* result) {
+  using Pixel = Eigen::Array<T, Eigen::Dynamic, 1>;
+  const auto [top, bottom] = patch.rows;
+  const auto [left, right] = patch.columns;
+  const T share = 1 / static_cast<T>((bottom - top) * (right - left));
+  for (int64_t i = top; i < bottom; ++i) {
+    for (int64_t j = left; j < right; ++j) {
+      T* pixel = result + (((i * shape.window.axes[1].input) + j) * shape.channels);
+      Eigen::Map<Pixel>(pixel, shape.channels) +=
+          Eigen::Map<const Pixel>(gradient, shape.channels) * share;
+    }
+  }
+}
+
+// The first of equal maxima gets all.
+template <typename T>
+void GiveToMaxima(const PoolShape& shape, Patch patch, const T* image, const T* gradient,
+                  T* result) {
+  const auto [top, bottom] = patch.rows;
+  const auto [left, right] = patch.columns;
+  const int64_t row_size = shape.window.axes[1].input * shape.channels;
+  for (int64_t c = 0; c < shape.channels; ++c) {
+    int64_t best = (top * row_size) + (left * shape.channels) + c;
+    T peak = image[best];
+    for (int64_t i = top; i < bottom; ++i) {
+      for (int64_t j = left; j < right; ++j) {
+        const int64_t at = (i * row_size) + (j * shape.channels) + c;
+        best = peak < image[at] ? at : best;
+        peak = std::max(peak, image[at]);
+      }
+    }
+    result[best] += gradient[c];
+  }
+}
+
+template <typename T>
+absl::Status Unpool(const PoolShape& shape, bool averages, const KernelCall& call) {
+  const auto& [y, x] = shape.window.axes;
+  const int64_t image_size = y.input * x.input * shape.channels;
+  const int64_t pixels = y.output * x.output;
+  call.pool.ParallelFor(shape.images, 4 * image_size, [&](int64_t begin, int64_t end) {
+    const T* gradient = call.Input<T>(averages ? 1 : 2) + (begin * pixels * shape.channels);
+    for (int64_t first = begin * image_size; first < end * image_size; first += image_size) {
+      T* result = call.Output<T>() + first;
+      std::fill_n(result, image_size, 0);
+      for (int64_t pixel = 0; pixel < pixels; ++pixel, gradient += shape.channels) {
+        const Patch patch{Covered(y, pixel / x.output), Covered(x, pixel % x.output)};
+        if (averages) {
+          SpreadEvenly(shape, patch, gradient, result);
+        } else {
+          GiveToMaxima(shape, patch, call.Input<T>(0) + first, gradient, result);
+        }
+      }
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PoolShape> ShapeOfPool(const AttrMap& attrs, const Dims& input) {
+  const bool channels_first = attrs.String("data_format") == "NCHW";
+  const auto size = attrs.Ints("ksize").subspan(channels_first ? 2 : 1);
+  ASSIGN_OR_RETURN(const Window window, WindowOf(attrs, input, {size[0], size[1]}));
+  if (channels_first) return PoolShape{window, input[0] * input[1], 1};
+  return PoolShape{window, input[0], input[3]};
+}
+
 }  // namespace
 
 absl::StatusOr<Kernel> MakePool(const KernelSetup& setup, DType dtype) {
-  const Dims& input = setup.dims(0);
-  const bool channels_first = setup.attrs().String("data_format") == "NCHW";
-  const auto size = setup.attrs().Ints("ksize").subspan(channels_first ? 2 : 1);
-  ASSIGN_OR_RETURN(const Window window, WindowOf(setup.attrs(), input, {size[0], size[1]}));
-  const PoolShape shape = channels_first ? PoolShape{window, input[0] * input[1], 1}
-                                         : PoolShape{window, input[0], input[3]};
+  ASSIGN_OR_RETURN(const PoolShape shape, ShapeOfPool(setup.attrs(), setup.dims(0)));
   Kernel kernel;
   if (setup.op().name == "AvgPool") {
     VisitAmong<float, double>(
@@ -80,6 +147,12 @@ absl::StatusOr<Kernel> MakePool(const KernelSetup& setup, DType dtype) {
   }
   if (!kernel.run) return setup.Unsupported(dtype);
   return kernel;
+}
+
+absl::StatusOr<Kernel> MakePoolGradient(const KernelSetup& setup, DType dtype) {
+  ASSIGN_OR_RETURN(const PoolShape shape, ShapeOfPool(setup.attrs(), setup.output_dims()));
+  const auto run = dtype == DType::kDouble ? Unpool<double> : Unpool<float>;
+  return Kernel{std::bind_front(run, shape, setup.op().name == "AvgPoolGrad")};
 }
 
 }  // namespace graphopt
