@@ -289,6 +289,7 @@ absl::StatusOr<FunctionBody> InstantiateFunction(const Node& user, FunctionRef c
   const auto found = header.library.functions.find(callee.name);
   if (found == header.library.functions.end()) {
     std::vector<std::string_view> names;
+    names.reserve(header.library.functions.size());
     for (const auto& [name, function] : header.library.functions) names.emplace_back(name);
     return user.Blame(
         Invalid("the graph has no function \"", callee.name, "\"", DidYouMean(callee.name, names)));

@@ -19,3 +19,18 @@ cc_test(
         "@deps//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "gradients_test",
+    size = "small",
+    srcs = ["gradients_test.cc"],
+    copts = ["-O0"],
+    data = ["gradient_cases.txt"],
+    deps = [
+        "//executor",
+        "//graph",
+        "//graph/autodiff",
+        "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)

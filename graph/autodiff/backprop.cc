@@ -1,6 +1,7 @@
 #include "graph/autodiff/backprop.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/container/flat_hash_map.h"
 #include "graph/autodiff/registry.h"
@@ -32,9 +33,7 @@ class Backprop {
     ASSIGN_OR_RETURN(const std::vector<Node*> order, TopologicalOrder(graph_));
     FindDependents(sources);
     for (const Seed& seed : seeds) Accumulate(seed.value, builder_.Wrap(seed.gradient));
-    for (auto node = order.rbegin(); node != order.rend(); ++node) {
-      RETURN_IF_ERROR((*node)->Blame(Visit(**node)));
-    }
+    for (Node* node : std::views::reverse(order)) RETURN_IF_ERROR(node->Blame(Visit(*node)));
     std::vector<Value> gradients;
     for (const Source& source : sources) {
       builder_.Follow(*source.value.node);

@@ -1,6 +1,7 @@
 #include "optimizer/engine/commit.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
@@ -180,11 +181,11 @@ class Replacement {
   void Name(PassLabel pass, std::string_view rule) const {
     Graph& graph = editor_.graph();
     // Backwards, so that the replacement has the first choice.
-    for (auto added = patch_.new_nodes().rbegin(); added != patch_.new_nodes().rend(); ++added) {
-      if (added->node->removed() || editor_.IsKept(*added->node)) continue;
-      std::string name = RewrittenName(added->origin, pass, rule);
-      if (!added->role.empty()) absl::StrAppend(&name, "_", added->role);
-      graph.Rename(added->node, graph.UnusedName(name));
+    for (const Patch::NewNode& added : std::views::reverse(patch_.new_nodes())) {
+      if (added.node->removed() || editor_.IsKept(*added.node)) continue;
+      std::string name = RewrittenName(added.origin, pass, rule);
+      if (!added.role.empty()) absl::StrAppend(&name, "_", added.role);
+      graph.Rename(added.node, graph.UnusedName(name));
     }
   }
 

@@ -1,5 +1,7 @@
 #include "optimizer/prune/prune.h"
 
+#include <ranges>
+
 #include "absl/container/flat_hash_set.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
@@ -85,13 +87,13 @@ void RemoveStaleHints(Graph& graph, Node* node) {
 // By id: whether a run of all kept nodes reaches the node, even with every feed given.
 std::vector<bool> AlwaysNeeded(const Editor& editor, std::span<Node* const> order) {
   std::vector<bool> needed(editor.graph().id_limit());
-  for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    if (editor.IsKept(**node) && !(*node)->fed()) needed[(*node)->id()] = true;
-    if (!needed[(*node)->id()]) continue;
-    for (const Value input : (*node)->inputs()) {
+  for (const Node* node : std::views::reverse(order)) {
+    if (editor.IsKept(*node) && !node->fed()) needed[node->id()] = true;
+    if (!needed[node->id()]) continue;
+    for (const Value input : node->inputs()) {
       if (!input.node->fed()) needed[input.node->id()] = true;
     }
-    for (const Node* input : (*node)->control_inputs()) needed[input->id()] = true;
+    for (const Node* input : node->control_inputs()) needed[input->id()] = true;
   }
   return needed;
 }

@@ -1,0 +1,25 @@
+import os
+import subprocess
+
+import pytest
+import tensorflow as tf
+
+
+@pytest.fixture
+def target():
+    command = [os.environ["GRAPHOPT"], "serve", "--listen=127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            line = server.stdout.readline()
+            assert line.startswith("listening on ")
+            yield "grpc://" + line.split()[-1]
+        finally:
+            server.terminate()
+    assert server.returncode == 0
+
+
+@pytest.fixture(autouse=True)
+def graph():
+    with tf.Graph().as_default() as fresh:
+        yield fresh
