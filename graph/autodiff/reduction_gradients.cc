@@ -140,7 +140,6 @@ GradientRules ReductionGradients() {
       {"SegmentProd", SegmentProdGrad},
       {"SegmentSum", SegmentSumGrad},
       {"Sum", SumGrad},
-      {"TopK", TopKGrad},
       {"TopKV2", TopKGrad},
       {"UnsortedSegmentMax", SegmentExtremeGrad},
       {"UnsortedSegmentMin", SegmentExtremeGrad},
