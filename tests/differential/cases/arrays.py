@@ -226,7 +226,9 @@ def band(g):
     lower, upper = sorted(g.ints(2, 1 - rows, columns - 1))
     length = min(rows + min(upper, 0), columns - max(lower, 0))
     packed = [*batch, length] if lower == upper else [*batch, upper - lower + 1, length]
-    k = const(lower if lower == upper and g.flip() else [lower, upper + g.flip(0.1)])
+    # An op whose result is known to be empty is optimized away, and so refuses nothing.
+    is_wrong = all(batch) and g.flip(0.1)
+    k = const(lower if lower == upper and g.flip() else [lower, upper + is_wrong])
     align = "_".join(g.choice("LEFT", "RIGHT") for _ in range(2))
     return [*batch, rows, columns], packed, [k], {"align": align} if "V3" in g.op else {}
 

@@ -2,6 +2,8 @@
 
 from tests.differential.api import ALL, NUMBERS, array, cases, graph, raw, tf
 
+WITH_ZEROS = [*NUMBERS, "bool"]  # TensorFlow cannot read an unwritten string of a TensorArray.
+
 
 def element_shape(g, shape):
     """A description of `shape` that may leave sizes, or the rank, open."""
@@ -163,7 +165,7 @@ def new_array(g, size, shape):
     )
 
 
-@cases("TensorArrayWriteV3", dtypes=ALL)
+@cases("TensorArrayWriteV3", dtypes=WITH_ZEROS)
 def write_and_read(g):
     def build(feed):
         shape = g.shape(max_rank=2)
@@ -183,7 +185,7 @@ def write_and_read(g):
     yield graph(build, *(f"TensorArray{name}V3" for name in ["", "Read", "Size", "Close"]))
 
 
-@cases("TensorArrayScatterV3", dtypes=ALL)
+@cases("TensorArrayScatterV3", dtypes=WITH_ZEROS)
 def scatter_and_gather(g):
     def build(feed):
         shape, indices = g.shape(max_rank=2), g.permutation(4)[: g.int(1, 4)]
