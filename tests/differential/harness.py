@@ -10,7 +10,7 @@ import numpy as np
 from tests.differential import graph_cases, op_cases
 from tests.differential.api import GraphCase, OpCase
 from tests.differential.draw import Draw
-from tests.differential.verdict import AGREED, FAILED, GAP, REFUSED, SKIPPED
+from tests.differential.verdict import AGREED, FAILED, GAP, SKIPPED
 
 BATCH_SIZE = 20  # TensorFlow copies the whole graph for each new step.
 FAILURES_SHOWN = 3  # For each generator.
@@ -55,7 +55,7 @@ class Harness:
                 break
         kinds = self._check(found)
         for _ in range(EXTRA_CALLS):
-            if kinds - {REFUSED, SKIPPED}:
+            if kinds & {AGREED, FAILED}:
                 return
             kinds |= self._check(next(source))
         if kinds <= {SKIPPED}:

@@ -1,4 +1,4 @@
-"""`./dev test`: runs the Bazel tests, then pytest, and counts the cases in their reports."""
+"""`./dev test`: runs Bazel's tests, pytest and the differential sample, and counts the cases."""
 
 import json
 import os
@@ -63,9 +63,16 @@ def run_interop_tests(python: str, scratch: Path) -> Tally:
     return with_verdict(read_report(junit), status == 0)
 
 
+def run_differential_sample(python: str) -> Tally:
+    """Counts as one test. Its own summary has the numbers of ops and cases."""
+    status = subprocess.call([python, "-m", "tests.differential", "--cases=3"])
+    return Tally(failed=1) if status else Tally(passed=1)
+
+
 def main(peers_python: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         tally = run_bazel_tests(Path(scratch)) + run_interop_tests(peers_python, Path(scratch))
+    tally += run_differential_sample(peers_python)
     if tally["skipped"]:
         print(f"{tally['skipped']} skipped")
     print(f"{tally['passed']} passed, {tally['failed']} failed")

@@ -129,7 +129,7 @@ def division(g):
     x, y = pair(g)
     if g.dtype in INTEGERS:
         y = without(y, (y == 0) | (y == -1))  # The least integer over -1 can trap in TensorFlow.
-        if g.flip(0.3):
+        if g.flip(0.3) and "Truncate" not in g.op:  # For those TensorFlow says INTERNAL.
             yield case(g.small([3]), array([1, 0, 2], g.dtype))
     yield case(x, y)
     yield from mismatched(g)

@@ -25,6 +25,7 @@ known_gap(
     dtypes=COMPLEX,
     why="no complex products",
 )
+known_gap("BatchMatMulV2", "BatchMatMulV3", dtypes=["int16"], why="no int16 products")
 
 
 def reduction_arguments(g, shape):

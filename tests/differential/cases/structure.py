@@ -1,5 +1,7 @@
 """Constants, inputs, identities, checks, calls and control flow."""
 
+import numpy as np
+
 from tests.differential.api import ALL, FLOATS, add_op, case, cases, graph, raw, tf
 
 CARRIED = ["float32", "int64", "string", "bool", "complex64"]
@@ -60,6 +62,18 @@ def call(g):
         return [results]  # Fails if n is 2.
 
     yield graph(build, tol=0)
+
+
+@cases("SymbolicGradient", dtypes=FLOATS[:2])
+def symbolic_gradient(g):
+    def build(feed):
+        shapes = g.broadcast_shapes(2)
+        x, y = (feed(g.small(shape)) for shape in shapes)
+        f = function(lambda x, y: tf.square(x) * y, x, y)
+        inputs = [x, y, feed(g.small(np.broadcast_shapes(*shapes)))]
+        return [raw.SymbolicGradient(input=inputs, Tout=[x.dtype] * 2, f=f)]
+
+    yield graph(build)
 
 
 def function(body, *arguments):
