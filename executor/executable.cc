@@ -90,6 +90,8 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
 
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  inputs.reserve(boundary.inputs.size());
+  outputs.reserve(boundary.outputs.size());
   for (const auto& name : boundary.inputs) inputs.push_back(result.graph->Find(name)->output());
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));

@@ -46,10 +46,14 @@ absl::StatusOr<SizedOp> ApplyRule(const Node& node, std::span<const Operand> inp
 
   SizedOp sized{.values_used = context.values_asked()};
   SortUnique(sized.values_used);
+  // A rule that lacks a value may still give the shapes, but has not checked that value.
+  auto is_at_hand = [&](int input) { return inputs[input].value.valid(); };
+  auto is_sized = [](const ValueType& type) { return type.shape.fully_known(); };
+  if (!std::ranges::all_of(sized.values_used, is_at_hand) ||
+      !std::ranges::all_of(types, is_sized)) {
+    return absl::FailedPreconditionError("its shapes depend on a value that is not known");
+  }
   for (const ValueType& type : types) {
-    if (!type.shape.fully_known()) {
-      return absl::FailedPreconditionError("its shapes depend on a value that is not known");
-    }
     sized.outputs.push_back({type.dtype, type.shape.Sizes(), type.constant});
     RETURN_IF_ERROR(CheckedByteSize(type.dtype, sized.outputs.back().dims).status());
   }

@@ -44,7 +44,7 @@ TEST(Optimize, DropsStaleHints) {
   Graph graph = GraphOf(R"(
     gone = Placeholder() : f32[2]
     x = Placeholder() : f32[2]
-    y = Exp(x, _class=["loc:@gone", "loc:@x"], _output_shapes=[[3]], _XlaCluster="old"))");
+    y = Exp(x, _class=["loc:@gone", "loc:@x"], _output_shapes=[[3]], _cluster="old"))");
   EXPECT_THAT(Optimized(graph, {.fetches = {"y"}}), Contains("y = Exp(x)"));
   const AttrMap& attrs = graph.Find("y")->attrs();
   EXPECT_THAT(attrs.List("_class").strings, ElementsAre("loc:@x"));

@@ -60,7 +60,7 @@ absl::StatusOr<Kernel> LayerScheduler::ProductKernel(const StaticOp& layer,
   auto make = [&](bool must_be_fast) {
     const Product product = Product::Of(layer.node->attrs(), {inputs[0].dims, inputs[0].strides},
                                         {inputs[1].dims, inputs[1].strides});
-    return MakeProduct(product, WeightsOf(layer), layer.ending, runtime_, must_be_fast);
+    return SharedProduct(layer, product, must_be_fast);
   };
   for (View& operand : inputs.first(2)) {
     if (!SuitsProduct(operand)) operand = schedule_.Densify(operand);
@@ -68,6 +68,17 @@ absl::StatusOr<Kernel> LayerScheduler::ProductKernel(const StaticOp& layer,
   if (absl::StatusOr<Kernel> in_place = make(/*must_be_fast=*/true); in_place.ok()) return in_place;
   for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
   return make(/*must_be_fast=*/false);
+}
+
+absl::StatusOr<Kernel> LayerScheduler::SharedProduct(const StaticOp& layer, const Product& product,
+                                                     bool must_be_fast) {
+  const Tensor* const weights = WeightsOf(layer);
+  const auto& [bias, residual, activation] = layer.ending;
+  const auto [entry, is_new] = products_.try_emplace(ProductKey{
+      product.a.dims, product.a.strides, product.b.dims, product.b.strides,
+      weights != nullptr ? weights->raw() : nullptr, bias, residual, activation, must_be_fast});
+  if (is_new) entry->second = MakeProduct(product, weights, layer.ending, runtime_, must_be_fast);
+  return entry->second;
 }
 
 absl::StatusOr<Kernel> LayerScheduler::ConvolutionKernel(const StaticOp& layer,

@@ -1,6 +1,9 @@
 #ifndef EXECUTOR_JIT_LAYER_SCHEDULER_H_
 #define EXECUTOR_JIT_LAYER_SCHEDULER_H_
 
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "executor/jit/schedule.h"
@@ -25,6 +28,10 @@ class LayerScheduler {
  private:
   absl::StatusOr<Kernel> ProductKernel(const StaticOp& layer, std::span<View> inputs);
   absl::StatusOr<Kernel> ConvolutionKernel(const StaticOp& layer, std::span<View> inputs);
+  // Equal products share one kernel: a training step has thousands of a few kinds, and each kernel
+  // of its own would be cold in the cache.
+  absl::StatusOr<Kernel> SharedProduct(const StaticOp& layer, const Product& product,
+                                       bool must_be_fast);
   const Tensor* WeightsOf(const StaticOp& layer) const;
   bool IsFinite(int memory);
   void RequireFinite(int memory);
@@ -32,6 +39,9 @@ class LayerScheduler {
   const StaticGraph& graph_;
   const Runtime& runtime_;
   Schedule& schedule_;
+  // By both operands' sizes and strides, the weights, the ending, and whether it must be fast.
+  using ProductKey = std::tuple<Dims, Dims, Dims, Dims, const void*, bool, bool, Activation, bool>;
+  absl::flat_hash_map<ProductKey, absl::StatusOr<Kernel>> products_;
   absl::flat_hash_set<int> finite_memories_;
 };
 

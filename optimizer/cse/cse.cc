@@ -38,6 +38,12 @@ struct SameComputation {
   }
 };
 
+// Two reads of a variable that wait for the same nodes may both happen as soon as those are done.
+bool MayMerge(const Node& node) {
+  if (node.Is("ReadVariableOp")) return !node.fed();
+  return IsTransparent(node) && !node.Has(Trait::kInput);
+}
+
 // A kept duplicate becomes an Identity, where that saves work.
 bool Merge(Editor& editor, Node* duplicate, Node* original) {
   Node* heir = nullptr;
@@ -65,7 +71,7 @@ absl::Status MergeDuplicates(const PassContext& context) {
   absl::flat_hash_set<Node*, HashOfComputation, SameComputation> originals;
   originals.reserve(order.size());
   for (Node* node : order) {
-    if (!IsTransparent(*node) || node->Has(Trait::kInput)) continue;
+    if (!MayMerge(*node)) continue;
     const auto [original, is_new] = originals.insert(node);
     if (!is_new && Merge(context.editor, node, *original)) context.Log(kRule);
   }

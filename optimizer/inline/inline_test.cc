@@ -135,7 +135,7 @@ TEST(Inline, AMustCompileCallJoinsItsNeighboursOnlyWithAutoClustering) {
   EXPECT_THAT(
       Optimized(graph, {}, {.clustering = Clustering::kAuto, .placement = Placement::kSoft}),
       Contains("call/exp = Exp(x)"));
-  EXPECT_EQ(graph.Find("y")->attrs().String("_XlaCluster"), "cluster_0");
+  EXPECT_EQ(graph.Find("y")->attrs().String("_cluster"), "cluster_0");
 }
 
 TEST(Inline, NamesWhatIsWrongWithAFunction) {

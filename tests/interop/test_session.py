@@ -209,9 +209,9 @@ def test_variables_belong_to_the_server_until_a_reset(target):
         session.run(counter.initializer)
     with connect(target) as session:
         assert session.run(counter) == 5
-    with connect(target, tf1.ConfigProto(isolate_session_state=True)) as session:
-        with pytest.raises(tf.errors.FailedPreconditionError, match="counter"):
-            session.run(counter)
+    isolated = connect(target, tf1.ConfigProto(isolate_session_state=True))
+    with isolated, pytest.raises(tf.errors.FailedPreconditionError, match="counter"):
+        isolated.run(counter)
     tf1.Session.reset(target, config=tf1.ConfigProto(operation_timeout_in_ms=60_000))
     with connect(target) as session, pytest.raises(tf.errors.FailedPreconditionError):
         session.run(counter)
