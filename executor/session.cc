@@ -38,7 +38,7 @@ class PlannedCallable final : public Callable {
     std::vector<Tensor> results(num_fetches_);
     RunContext context{options, state->buffers, options.trace};
     state->buffers.BeginRun();
-    const absl::Status status = state->runner->Run(state->inputs, results, context);
+    absl::Status status = state->runner->Run(state->inputs, results, context);
     state->buffers.EndRun(results);
     idle_states_.Give(std::move(state));
     if (!status.ok()) return status;

@@ -1,6 +1,6 @@
-cc_test(
-    name = "golden_test",
-    size = "small",
+cc_library(
+    name = "golden_files",
+    testonly = True,
     srcs = ["golden_test.cc"],
     data = glob(["golden/**"]),
     deps = [
@@ -8,6 +8,21 @@ cc_test(
         "//tools/golden:matchers",
         "@deps//:gtest_main",
     ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "golden_test",
+    size = "small",
+    deps = [":golden_files"],
+)
+
+# oneDNN has other code for processors without AVX2.
+cc_test(
+    name = "golden_sse_test",
+    size = "small",
+    env = {"ONEDNN_MAX_CPU_ISA": "SSE41"},
+    deps = [":golden_files"],
 )
 
 cc_test(

@@ -17,8 +17,17 @@ void AppendProgram(const ScalarProgram& program, std::string& key) {
 
 }  // namespace
 
+std::vector<int> LoopNest::Checks() const {
+  std::vector<int> checks;
+  for (int index = 0; index < std::ssize(body.instructions()); ++index) {
+    if (body.instructions()[index].primitive == Primitive::kFailIf) checks.push_back(index);
+  }
+  return checks;
+}
+
 std::vector<int> LoopNest::Needed() const {
-  std::vector<int> results;
+  std::vector<int> results = Checks();
+  results.reserve(results.size() + stores.size() + reductions.size());
   for (const LoopAccess& store : stores) results.push_back(store.instruction);
   for (const LoopReduction& reduction : reductions) results.push_back(reduction.folded);
   return body.Needed(results);
@@ -26,6 +35,7 @@ std::vector<int> LoopNest::Needed() const {
 
 void LoopNest::MergeAxes() {
   std::vector<Dims*> all_strides;
+  all_strides.reserve(loads.size() + stores.size());
   for (LoopAccess& access : loads) all_strides.push_back(&access.strides);
   for (LoopAccess& access : stores) all_strides.push_back(&access.strides);
   auto erase = [&](size_t axis) {

@@ -32,7 +32,9 @@ struct LoopReduction {
 struct LoopNest {
   int64_t rows() const { return ElementCount(domain) / columns(); }
   int64_t columns() const { return domain.back(); }
-  // In order, the instructions that stores and reductions need.
+  // The kFailIf instructions, which must run even if nothing uses their values.
+  std::vector<int> Checks() const;
+  // In order, the instructions that stores, reductions and checks need.
   std::vector<int> Needed() const;
 
   // Drops axes of size 1, and merges those that every access walks as one.

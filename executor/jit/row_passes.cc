@@ -45,7 +45,8 @@ class Planner {
       PassOf(loop_.reductions[i].folded).reductions.push_back(i);
     }
     for (const int index : loop_.Needed()) {
-      if (!facts_[index].varies) PassOf(index).uniform.push_back(index);
+      RowPass& pass = PassOf(index);
+      if (!facts_[index].varies) pass.uniform.push_back(index);
     }
     for (int pass = 0; pass < std::ssize(passes_); ++pass) FindVarying(pass);
     return std::move(passes_);
@@ -63,6 +64,9 @@ class Planner {
     std::vector<bool> needed(facts_.size());
     for (const int store : pass.stores) needed[loop_.stores[store].instruction] = true;
     for (const int reduction : pass.reductions) needed[loop_.reductions[reduction].folded] = true;
+    for (const int check : loop_.Checks()) {
+      if (facts_[check].first_pass == number) needed[check] = true;
+    }
     for (int index = static_cast<int>(facts_.size()) - 1; index >= 0; --index) {
       if (!needed[index] || !facts_[index].varies) continue;
       if (Save(index)) {

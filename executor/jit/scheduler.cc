@@ -55,6 +55,8 @@ class Scheduler {
     }
     for (const StaticOp& op : graph_.ops) RETURN_IF_ERROR(Add(op));
     for (const int tensor : graph_.outputs) RETURN_IF_ERROR(AddResult(tensor));
+    // Nothing uses the results of the groups that are left, but their ops may fail.
+    for (Group& group : groups_) RETURN_IF_ERROR(Close(group));
     return std::move(schedule_);
   }
 
@@ -168,6 +170,7 @@ class Scheduler {
       Place(tensor, {});
       builder.Store(tensor, views_[tensor]);
     }
+    if (builder.outputs.empty() && builder.loop.Checks().empty()) return absl::OkStatus();
     schedule_.AddLoop(std::move(builder.loop), builder.inputs, builder.outputs);
     return absl::OkStatus();
   }

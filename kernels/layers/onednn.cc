@@ -3,6 +3,7 @@
 #include <oneapi/dnnl/dnnl_debug.h>
 
 #include <atomic>
+#include <limits>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 #include <optional>
 
@@ -210,10 +211,11 @@ memory::desc AnyFloats(const Dims& dims) {
 dnnl::primitive_attr AttributesFor(Ending ending, const memory::desc& result) {
   dnnl::post_ops steps;
   if (ending.residual) steps.append_binary(dnnl::algorithm::binary_add, result);
-  if (ending.activation == Activation::kRelu) {
-    steps.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-  } else if (ending.activation == Activation::kRelu6) {
-    steps.append_eltwise(dnnl::algorithm::eltwise_clip, 0, 6);
+  if (ending.activation != Activation::kNone) {
+    // Not eltwise_relu, which multiplies by 0 on older processors and so gives -0.
+    const bool bounded = ending.activation == Activation::kRelu6;
+    steps.append_eltwise(dnnl::algorithm::eltwise_clip, 0,
+                         bounded ? 6 : std::numeric_limits<float>::infinity());
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);

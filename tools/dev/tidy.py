@@ -11,6 +11,7 @@ from pathlib import Path
 from tools.dev import compile_commands
 
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+GCC_ONLY = ("-fvect-cost-model",)  # Flags that clang refuses.
 
 
 @functools.cache
@@ -41,6 +42,7 @@ def translation_units(files: list[Path]) -> list[Path]:
 def tidy_command(file: Path, commands: compile_commands.Commands) -> list[str]:
     # A header, or a source that is in no target yet, gets the flags that all files share.
     _compiler, *flags = commands.get(file) or min(commands.values(), key=len)
+    flags = [flag for flag in flags if not flag.startswith(GCC_ONLY)]
     prefix = os.environ["GRAPHOPT_TOOLCHAIN"]
     flags += [f"--gcc-toolchain={prefix}", f"--sysroot={prefix}/x86_64-conda-linux-gnu/sysroot"]
     flags += ["-xc++", "-w"]  # Compiler warnings are GCC's job.
