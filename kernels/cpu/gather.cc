@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -66,9 +67,7 @@ auto ChooseLoop(DType dtype, int64_t slice_bytes) {
 }
 
 absl::Status IndexError(Dims dims, int64_t position, int64_t index, int64_t limit) {
-  for (auto size = dims.rbegin(); size != dims.rend(); ++size) {
-    position /= std::exchange(*size, position % *size);
-  }
+  for (int64_t& size : std::views::reverse(dims)) position /= std::exchange(size, position % size);
   const std::string place = dims.empty() ? "" : absl::StrCat("[", absl::StrJoin(dims, ","), "]");
   return Invalid("indices", place, " = ", index, " is not in [0, ", limit, ")");
 }
