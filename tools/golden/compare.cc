@@ -63,8 +63,8 @@ std::optional<std::string> Difference(const Tensor& actual, const Tensor& expect
     if (!ElementsMatch(actual, expected, index, tolerance) && differing++ == 0) first = index;
   }
   if (differing == 0) return std::nullopt;
-  const std::string values = absl::StrCat("expected ", FormatElement(expected, first), ", got ",
-                                          FormatElement(actual, first));
+  std::string values = absl::StrCat("expected ", FormatElement(expected, first), ", got ",
+                                    FormatElement(actual, first));
   if (size == 1) return values;
   return absl::StrCat(differing, " of ", size, " elements differ, first at ",
                       Coordinates(actual.dims(), first), ": ", values);
