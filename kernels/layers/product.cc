@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "absl/base/no_destructor.h"
 #include "absl/strings/match.h"
 #include "kernels/layers/layer.h"
 #include "kernels/layers/onednn.h"
@@ -52,6 +53,15 @@ dnnl::memory::desc LayoutOf(Matrices matrices) {
   return StridedFloats(matrices.dims, matrices.strides);
 }
 
+// oneDNN shares out even a product that is done before another thread could start on it.
+ThreadPool& PoolFor(const Product& product, const Runtime& runtime) {
+  constexpr int64_t kLeastSharedMultiplies = 1 << 17;
+  static absl::NoDestructor<ThreadPool> caller_alone(1);
+  const bool small =
+      ElementCount(product.ResultDims()) < kLeastSharedMultiplies / product.a.dims.back();
+  return small ? *caller_alone : runtime.pool;
+}
+
 }  // namespace
 
 Product Product::Of(const AttrMap& attrs, Matrices a, Matrices b) {
@@ -77,23 +87,24 @@ Dims Product::ResultDims() const {
 absl::StatusOr<Kernel> MakeProduct(const Product& product, const Tensor* weights, Ending ending,
                                    const Runtime& runtime, bool must_be_fast) {
   using Described = std::pair<dnnl::primitive_desc, LayerOperands>;
-  return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
-    const Dims dims = product.ResultDims();
-    const dnnl::memory::desc result = StridedFloats(dims, DenseStrides(dims));
-    Dims bias_dims(dims.size(), 1);
-    bias_dims.back() = dims.back();
-    const dnnl::memory::desc bias =
-        ending.bias ? StridedFloats(bias_dims, DenseStrides(bias_dims)) : dnnl::memory::desc();
-    const dnnl::memory::desc given = LayoutOf(product.b);
-    const bool packs = weights != nullptr && runtime.constants != nullptr;
-    const dnnl::matmul::primitive_desc description(CpuEngine(), LayoutOf(product.a),
-                                                   packs ? AnyFloats(product.b.dims) : given, bias,
-                                                   result, AttributesFor(ending, result));
-    if (must_be_fast && absl::StartsWith(description.impl_info_str(), "ref")) {
-      return absl::UnimplementedError("oneDNN has no fast product for these strides");
-    }
-    return Described(description, {given, weights, ending});
-  });
+  return MakeLayerKernel(
+      {PoolFor(product, runtime), runtime.constants}, [&]() -> absl::StatusOr<Described> {
+        const Dims dims = product.ResultDims();
+        const dnnl::memory::desc result = StridedFloats(dims, DenseStrides(dims));
+        Dims bias_dims(dims.size(), 1);
+        bias_dims.back() = dims.back();
+        const dnnl::memory::desc bias =
+            ending.bias ? StridedFloats(bias_dims, DenseStrides(bias_dims)) : dnnl::memory::desc();
+        const dnnl::memory::desc given = LayoutOf(product.b);
+        const bool packs = weights != nullptr && runtime.constants != nullptr;
+        const dnnl::matmul::primitive_desc description(CpuEngine(), LayoutOf(product.a),
+                                                       packs ? AnyFloats(product.b.dims) : given,
+                                                       bias, result, AttributesFor(ending, result));
+        if (must_be_fast && absl::StartsWith(description.impl_info_str(), "ref")) {
+          return absl::UnimplementedError("oneDNN has no fast product for these strides");
+        }
+        return Described(description, {given, weights, ending});
+      });
 }
 
 }  // namespace graphopt
