@@ -47,11 +47,20 @@ Facts FactsOf(DType type) {
   return index < kFacts.size() ? kFacts[index] : Facts{};
 }
 
+// Without F16C, each of these calls a slow routine of the compiler's library.
+[[gnu::target_clones("arch=x86-64-v3", "default")]] uint16_t NarrowToHalf(float value) {
+  return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+}
+
+[[gnu::target_clones("arch=x86-64-v3", "default")]] float WidenHalf(uint16_t bits) {
+  return static_cast<float>(std::bit_cast<_Float16>(bits));
+}
+
 }  // namespace
 
-Half::Half(float value) : bits(std::bit_cast<uint16_t>(static_cast<_Float16>(value))) {}
+Half::Half(float value) : bits(NarrowToHalf(value)) {}
 
-Half::operator float() const { return static_cast<float>(std::bit_cast<_Float16>(bits)); }
+Half::operator float() const { return WidenHalf(bits); }
 
 BFloat16::BFloat16(float value) {
   const auto wide = std::bit_cast<uint32_t>(value);

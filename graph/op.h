@@ -34,6 +34,12 @@ enum class Trait : uint32_t {
   kStateful = 1 << 15,     // From the signature: has effects, or depends on more than its inputs.
   kCommutative = 1 << 16,  // From the signature.
   kOpaque = 1 << 17,       // Has no signature: a custom op. Nothing is assumed of it.
+  kIncreasing = 1 << 18,   // Of one operand, and x <= y gives f(x) <= f(y) wherever f is defined.
+  kDecreasing = 1 << 19,   // Likewise, but f(x) >= f(y).
+  kRearranges = 1 << 20,   // Its one result holds elements of input 0 and nothing else.
+  kConvolution = 1 << 21,  // Slides a filter, which is input 1, over its data.
+  kDebug = 1 << 22,        // Only checks or prints. Its result, if any, is input 0.
+  kNeedsFloat = 1 << 23,   // Overflows or loses too much in 16 bits.
 };
 
 constexpr Trait operator|(Trait a, Trait b) {

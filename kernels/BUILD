@@ -31,10 +31,12 @@ cc_library(
     deps = [
         ":kernel",
         "//graph",
+        "//kernels/algebra",
         "//kernels/containers",
         "//kernels/cpu",
         "//kernels/elementwise",
         "//kernels/layers",
+        "//kernels/media",
         "//kernels/state",
     ],
 )

@@ -1,10 +1,12 @@
 #include "kernels/registry.h"
 
 #include "absl/base/no_destructor.h"
+#include "kernels/algebra/kernels.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/families.h"
 #include "kernels/elementwise/kernels.h"
 #include "kernels/layers/kernels.h"
+#include "kernels/media/kernels.h"
 #include "kernels/state/kernels.h"
 
 namespace graphopt {
@@ -12,9 +14,11 @@ namespace graphopt {
 const KernelRegistry& CpuKernels() {
   static const absl::NoDestructor<KernelRegistry> kRegistry([] {
     KernelRegistry registry;
+    AddAlgebraKernels(registry);
     AddCpuKernels(registry);
     AddElementwiseKernels(registry);
     AddLayerKernels(registry);
+    AddMediaKernels(registry);
     AddStatelessRandomKernels(registry);
     return registry;
   }());
@@ -24,6 +28,7 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddMediaTensorKernels(registry);
     AddRandomKernels(registry);
     AddSelectionKernels(registry);
     AddTensorArrayKernels(registry);

@@ -40,6 +40,9 @@ absl::StatusOr<T*> ObjectOf(const Tensor& handle, std::string_view kind) {
   return object;
 }
 
+// The container of variables that name none. As in TensorFlow, it is the name of the job.
+inline constexpr char kDefaultContainer[] = "localhost";
+
 // Objects by container and name. Thread-safe.
 class ResourceStore {
  public:

@@ -14,8 +14,6 @@ namespace {
 namespace tf = tensorflow;
 using grpc::ServerContext;
 
-constexpr char kDefaultContainer[] = "localhost";  // The job's name, as in TensorFlow.
-
 absl::Status NoPartialRuns() { return absl::UnimplementedError("partial runs are not supported"); }
 
 class MasterService final : public tf::MasterService::Service {

@@ -40,7 +40,7 @@ cc_test(
     size = "small",
     srcs = ["gradients_test.cc"],
     copts = ["-O0"],
-    data = ["gradient_cases.txt"],
+    data = glob(["gradient_cases/*.txt"]),
     deps = [
         "//executor",
         "//graph",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <set>
@@ -20,7 +21,7 @@
 namespace graphopt {
 namespace {
 
-// A line of gradient_cases.txt, which explains the fields.
+// A line of a file in gradient_cases/, whose README explains the fields.
 struct Case {
   std::string call;
   double low = -1;
@@ -63,9 +64,12 @@ void ParseCase(std::string_view line, std::vector<Case>& cases) {
 
 std::vector<Case> AllCases() {
   std::vector<Case> cases;
-  std::ifstream file("tests/gradient_cases.txt");
-  for (std::string line; std::getline(file, line);) {
-    if (!line.empty() && !line.starts_with('#')) ParseCase(line, cases);
+  const std::filesystem::directory_iterator folder("tests/gradient_cases");
+  for (const auto& path : std::set<std::filesystem::path>(begin(folder), end(folder))) {
+    std::ifstream file(path);
+    for (std::string line; path.extension() == ".txt" && std::getline(file, line);) {
+      if (!line.empty() && !line.starts_with('#')) ParseCase(line, cases);
+    }
   }
   return cases;
 }
@@ -278,7 +282,7 @@ TEST(Gradients, EachHasACase) {
   std::set<std::string> checked;
   for (const Case& c : AllCases()) checked.insert(c.op());
   for (const std::string_view op : autodiff::OpsWithGradients()) {
-    EXPECT_TRUE(checked.contains(std::string(op))) << op << " is not in gradient_cases.txt";
+    EXPECT_TRUE(checked.contains(std::string(op))) << op << " is not in gradient_cases/";
   }
 }
 

@@ -48,6 +48,8 @@ class PrimitiveEmitter {
       case Primitive::kSelect: return b_.CreateSelect(x_[0], x_[1], x_[2]);
       case Primitive::kConvert: return Convert();
       case Primitive::kBitcast: return Bitcast();
+      case Primitive::kWidenHalf: return b_.CreateFPExt(b_.CreateBitCast(x_[0], Halves()), ResultType());
+      case Primitive::kNarrowToHalf: return NarrowToHalf();
       case Primitive::kCall: return CallOnEachLane();
       case Primitive::kFailIf: return FailIf(failure);
       case Primitive::kInput: break;
@@ -97,6 +99,14 @@ class PrimitiveEmitter {
       return b_.CreateZExtOrTrunc(x_[0], ResultType());
     }
     return b_.CreateBitCast(x_[0], ResultType());
+  }
+
+  llvm::Type* Halves() const { return llvm::FixedVectorType::get(b_.getHalfTy(), lanes_); }
+
+  // The fence keeps LLVM from merging this rounding with the one that made the operand.
+  llvm::Value* NarrowToHalf() {
+    llvm::Value* const fenced = b_.CreateArithmeticFence(x_[0], x_[0]->getType());
+    return b_.CreateBitCast(b_.CreateFPTrunc(fenced, Halves()), ResultType());
   }
 
   llvm::Value* CallOnEachLane() {

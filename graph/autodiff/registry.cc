@@ -7,6 +7,16 @@
 #include "graph/ops/registry.h"
 
 namespace graphopt::autodiff {
+
+// One function for each file of gradients.
+GradientRules AlgebraGradients();
+GradientRules ArrayGradients();
+GradientRules ElementwiseGradients();
+GradientRules LayerGradients();
+GradientRules MatrixGradients();
+GradientRules MediaGradients();
+GradientRules ReductionGradients();
+
 namespace {
 
 using Registry = std::map<std::string_view, GradientFunction>;
@@ -14,8 +24,9 @@ using Registry = std::map<std::string_view, GradientFunction>;
 const Registry& AllGradients() {
   static const absl::NoDestructor<Registry> kRegistry([] {
     Registry registry;
-    for (const auto family : {ArrayGradients, ElementwiseGradients, LayerGradients, MatrixGradients,
-                              ReductionGradients}) {
+    for (const auto family :
+         {AlgebraGradients, ArrayGradients, ElementwiseGradients, LayerGradients, MatrixGradients,
+          MediaGradients, ReductionGradients}) {
       for (const GradientRule& rule : family()) registry.emplace(rule.op, rule.function);
     }
     return registry;

@@ -48,13 +48,6 @@ struct GradientRule {
 
 using GradientRules = std::vector<GradientRule>;
 
-// One function for each file of gradients.
-GradientRules ArrayGradients();
-GradientRules ElementwiseGradients();
-GradientRules LayerGradients();
-GradientRules MatrixGradients();
-GradientRules ReductionGradients();
-
 // Null if the op has none.
 GradientFunction FindGradient(std::string_view op);
 

@@ -2,13 +2,51 @@
 
 namespace graphopt {
 
+// One function for each file of this folder. They are declared here, so that a new one recompiles
+// no other.
+OpSpecs AudioOps();
+OpSpecs BlockOps();
+OpSpecs CheckOps();
+OpSpecs ContainerOps();
+OpSpecs DiagonalOps();
+OpSpecs EinsumOps();
+OpSpecs ElementwiseOps();
+OpSpecs FillOps();
+OpSpecs FourierOps();
+OpSpecs GatherOps();
+OpSpecs ImageOps();
+OpSpecs IndexingOps();
+OpSpecs JoiningOps();
+OpSpecs LayerVariantOps();
+OpSpecs LayoutOps();
+OpSpecs LinearAlgebraOps();
+OpSpecs LossOps();
+OpSpecs NormalizationOps();
+OpSpecs ProductOps();
+OpSpecs QuantizationOps();
+OpSpecs RaggedOps();
+OpSpecs RandomOps();
+OpSpecs RecurrentOps();
+OpSpecs ReductionOps();
+OpSpecs SegmentOps();
+OpSpecs SequenceOps();
+OpSpecs ShapeOps();
+OpSpecs SlicingOps();
+OpSpecs StructureOps();
+OpSpecs VariableOps();
+OpSpecs ViewOps();
+OpSpecs WindowOps();
+
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {BlockOps,         CheckOps,    ContainerOps, DiagonalOps,     ElementwiseOps, FillOps,
-        GatherOps,        IndexingOps, JoiningOps,   LayerVariantOps, LayoutOps,      LossOps,
-        NormalizationOps, ProductOps,  RandomOps,    ReductionOps,    SegmentOps,     SequenceOps,
-        ShapeOps,         SlicingOps,  StructureOps, VariableOps,     ViewOps,        WindowOps}) {
+       {AudioOps,         BlockOps,       CheckOps,         ContainerOps,    DiagonalOps,
+        EinsumOps,        ElementwiseOps, FillOps,          FourierOps,      GatherOps,
+        ImageOps,         IndexingOps,    JoiningOps,       LayerVariantOps, LayoutOps,
+        LinearAlgebraOps, LossOps,        NormalizationOps, ProductOps,      QuantizationOps,
+        RaggedOps,        RandomOps,      RecurrentOps,     ReductionOps,    SegmentOps,
+        SequenceOps,      ShapeOps,       SlicingOps,       StructureOps,    VariableOps,
+        ViewOps,          WindowOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

@@ -28,7 +28,6 @@ cc_library(
     # These let the loops be vectorized and unrolled. None of them changes a result.
     copts = [
         "-fopenmp-simd",
-        "-fno-math-errno",
         "-fno-trapping-math",
         "-fpeel-loops",
     ],

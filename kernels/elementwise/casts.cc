@@ -29,6 +29,7 @@ Lanes ShiftRounding(Lanes bits, int count) {
 }
 
 Lanes WidenHalf(Lanes stored) {
+  if (HostHasFma()) return ApplyAs(Primitive::kWidenHalf, stored, DType::kFloat);
   const Lanes half = Convert(stored, DType::kInt32);
   const Lanes magnitude = half & (kHalfSign - 1);
   const Lanes normal = (magnitude << kHalfShift) + kHalfRebias;
@@ -39,6 +40,7 @@ Lanes WidenHalf(Lanes stored) {
 }
 
 Lanes NarrowToHalf(Lanes x) {
+  if (HostHasFma()) return ApplyAs(Primitive::kNarrowToHalf, x, DType::kUInt16);
   const Lanes magnitude = AsBits(x) & kMagnitudeMask;
   const Lanes normal = Min(ShiftRounding(magnitude - kHalfRebias, kHalfShift), kHalfInfinity);
   // Beside 0.5, an f32 has the spacing of the subnormal f16, so the addition does the rounding.

@@ -62,6 +62,8 @@ Lanes Bitcast(Lanes x, DType type) {
   return x.type() == type ? x : Emit(Primitive::kBitcast, type, {x});
 }
 
+Lanes ApplyAs(Primitive primitive, Lanes x, DType type) { return Emit(primitive, type, {x}); }
+
 Lanes FailIf(Lanes condition, Lanes value, std::string message) {
   return Emit(Primitive::kFailIf, value.type(), {condition, value},
               value.program().AddFailure(std::move(message)));

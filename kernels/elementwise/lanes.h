@@ -43,6 +43,8 @@ Lanes Compare(Primitive primitive, Lanes a, Lanes b);
 Lanes Select(Lanes condition, Lanes if_true, Lanes if_false);
 Lanes Convert(Lanes x, DType type);
 Lanes Bitcast(Lanes x, DType type);
+// A primitive of one operand that gives `type`.
+Lanes ApplyAs(Primitive primitive, Lanes x, DType type);
 Lanes FailIf(Lanes condition, Lanes value, std::string message);
 // The coefficients start with the constant term.
 Lanes Polynomial(Lanes x, std::span<const float> coefficients);

@@ -1,5 +1,7 @@
 #include "kernels/elementwise/loops.h"
 
+#include <immintrin.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -15,7 +17,8 @@ using Bool = uint8_t;  // 0 or 1. Loops over `bool` vectorize badly.
 std::atomic<InstructionSet> instruction_set_limit = InstructionSet::kAvx512;
 
 InstructionSet DetectInstructionSet() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("f16c")) {
     return InstructionSet::kBaseline;
   }
   const bool has_avx512 = __builtin_cpu_supports("avx512vl") &&
@@ -88,6 +91,36 @@ void CallLoop(const Streams& operands, void* result, int64_t count, uint64_t fun
       lane = reinterpret_cast<T (*)(T)>(function)(operand(0, i));
     }
   }
+}
+
+// The compiler does not vectorize conversions of f16 by itself.
+constexpr int kF16cLanes = 8;
+
+[[gnu::target("f16c")]] void WidenHalfLoop(const Streams& operands, void* result, int64_t count,
+                                           uint64_t /*immediate*/) {
+  const auto* halves = static_cast<const uint16_t*>(operands[0].data);
+  const int64_t step = operands[0].step == 0 ? 0 : 1;
+  auto* floats = static_cast<float*>(result);
+  int64_t i = 0;
+  for (; i + kF16cLanes <= count; i += kF16cLanes) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(halves + (i * step)));
+    _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(some));
+  }
+  for (; i < count; ++i) floats[i] = _cvtsh_ss(halves[i * step]);
+}
+
+[[gnu::target("f16c")]] void NarrowToHalfLoop(const Streams& operands, void* result, int64_t count,
+                                              uint64_t /*immediate*/) {
+  const auto* floats = static_cast<const float*>(operands[0].data);
+  const int64_t step = operands[0].step == 0 ? 0 : 1;
+  auto* halves = static_cast<uint16_t*>(result);
+  int64_t i = 0;
+  for (; i + kF16cLanes <= count; i += kF16cLanes) {
+    const __m256 some = _mm256_loadu_ps(floats + (i * step));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(halves + i),
+                     _mm256_cvtps_ph(some, _MM_FROUND_TO_NEAREST_INT));
+  }
+  for (; i < count; ++i) halves[i] = _cvtss_sh(floats[i * step], _MM_FROUND_TO_NEAREST_INT);
 }
 
 template <typename T>
@@ -232,6 +265,8 @@ void LimitInstructionSet(InstructionSet limit) { instruction_set_limit = limit; 
 
 Loop FindLoop(const Instruction& instruction, DType first_operand_type) {
   const Primitive primitive = instruction.primitive;
+  if (primitive == Primitive::kWidenHalf) return WidenHalfLoop;
+  if (primitive == Primitive::kNarrowToHalf) return NarrowToHalfLoop;
   if (const Loop loop = FindBitsLoop(primitive, SizeOf(instruction.type))) return loop;
   return ForLaneType(first_operand_type, [&]<typename T>() {
     if (primitive == Primitive::kConvert) {

@@ -12,7 +12,7 @@ namespace graphopt {
 
 enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
 
-// The best that the processor has. All but the baseline come with FMA.
+// The best that the processor has. All but the baseline come with FMA and F16C.
 InstructionSet HostInstructionSet();
 // For tests: kernels made from now on act as on a processor with at most `limit`.
 void LimitInstructionSet(InstructionSet limit);

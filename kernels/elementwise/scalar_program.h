@@ -44,10 +44,12 @@ enum class Primitive : uint8_t {
   kLessEqual,
   kEqual,
   kNotEqual,
-  kSelect,   // (bool, if true, if false).
-  kConvert,  // As static_cast, but never to bool. A float must fit the integer that it becomes.
-  kBitcast,  // Between types of one size.
-  kCall,     // Floats: `immediate` points to a C function T(T) or T(T, T), called on each lane.
+  kSelect,     // (bool, if true, if false).
+  kConvert,    // As static_cast, but never to bool. A float must fit the integer that it becomes.
+  kBitcast,    // Between types of one size.
+  kWidenHalf,  // From the bits of an f16 to f32. Only if HostHasFma(), as is the next.
+  kNarrowToHalf,  // The reverse, rounding to nearest even.
+  kCall,    // Floats: `immediate` points to a C function T(T) or T(T, T), called on each lane.
   kFailIf,  // (bool, value) gives value. If any lane is true, the op fails with failure(immediate).
 };
 

@@ -17,7 +17,6 @@ cc_library(
     # These let the loops be vectorized. None of them changes a result.
     copts = [
         "-fvect-cost-model=dynamic",
-        "-fno-math-errno",
         "-fno-trapping-math",
         "-funswitch-loops",
     ],

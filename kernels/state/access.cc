@@ -12,7 +12,6 @@
 namespace graphopt {
 namespace {
 
-constexpr std::string_view kDefaultContainer = "localhost";
 constexpr std::string_view kAnonymousName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
 // Finds a node's variable in the store. It looks in each run, as a Reset may have cleared it.

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 DATABASE = Path("compile_commands.json")
-OUTPUT_FLAGS = ("-c", "-o", "-MF")  # Each is followed by a file.
+FILE_FLAGS = ("-c", "-o", "-MF", "-include")  # Each is followed by a file.
 
-# A source file's compiler and flags, without the names of its input and outputs.
+# A source file's compiler and flags, without its input, its outputs and the precompiled header.
 Commands = dict[Path, list[str]]
 
 
@@ -23,8 +23,8 @@ def without_files(arguments: list[str]) -> list[str]:
     return [
         argument
         for previous, argument in zip(["", *arguments], arguments, strict=False)
-        if previous not in OUTPUT_FLAGS
-        and argument not in (*OUTPUT_FLAGS, "-MD")
+        if previous not in FILE_FLAGS
+        and argument not in (*FILE_FLAGS, "-MD")
         and not argument.startswith("-frandom-seed=")
     ]
 

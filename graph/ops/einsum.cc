@@ -1,0 +1,7 @@
+#include "graph/ops/families.h"
+
+namespace graphopt {
+
+OpSpecs EinsumOps() { return {}; }
+
+}  // namespace graphopt

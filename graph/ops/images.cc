@@ -1,0 +1,7 @@
+#include "graph/ops/families.h"
+
+namespace graphopt {
+
+OpSpecs ImageOps() { return {}; }
+
+}  // namespace graphopt

@@ -1,0 +1,7 @@
+#include "graph/ops/families.h"
+
+namespace graphopt {
+
+OpSpecs RaggedOps() { return {}; }
+
+}  // namespace graphopt
