@@ -94,12 +94,12 @@ absl::Status BatchToSpaceShape(ShapeContext& ctx) { return BatchBlockShape(ctx, 
 
 OpSpecs BlockOps() {
   return {
-      {"SpaceToDepth", SpaceToDepthShape, Trait::kCompilable},
-      {"DepthToSpace", DepthToSpaceShape, Trait::kCompilable},
+      {"SpaceToDepth", SpaceToDepthShape, Trait::kCompilable | Trait::kRearranges},
+      {"DepthToSpace", DepthToSpaceShape, Trait::kCompilable | Trait::kRearranges},
       {"SpaceToBatch", SpaceToBatchShape, Trait::kCompilable},
-      {"BatchToSpace", BatchToSpaceShape, Trait::kCompilable},
+      {"BatchToSpace", BatchToSpaceShape, Trait::kCompilable | Trait::kRearranges},
       {"SpaceToBatchND", SpaceToBatchShape, Trait::kCompilable},
-      {"BatchToSpaceND", BatchToSpaceShape, Trait::kCompilable},
+      {"BatchToSpaceND", BatchToSpaceShape, Trait::kCompilable | Trait::kRearranges},
   };
 }
 

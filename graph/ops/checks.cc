@@ -1,4 +1,4 @@
-// Ops that fail a run on purpose.
+// Ops that fail a run on purpose, or print.
 
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
@@ -7,10 +7,18 @@
 namespace graphopt {
 namespace {
 
-absl::Status AssertShape(ShapeContext& ctx) { return ctx.ShapeOfRank(0, 0).status(); }
+absl::Status ScalarInputShape(ShapeContext& ctx) { return ctx.ShapeOfRank(0, 0).status(); }
 
 }  // namespace
 
-OpSpecs CheckOps() { return {{"Assert", AssertShape}, {"CheckNumerics", UnchangedShape}}; }
+OpSpecs CheckOps() {
+  return {
+      {"Assert", ScalarInputShape, Trait::kDebug},
+      {"CheckNumerics", UnchangedShape, Trait::kDebug},
+      {"CheckNumericsV2", UnchangedShape, Trait::kDebug},
+      {"Print", UnchangedShape, Trait::kDebug},
+      {"PrintV2", ScalarInputShape, Trait::kDebug},
+  };
+}
 
 }  // namespace graphopt

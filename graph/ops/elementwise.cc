@@ -135,21 +135,26 @@ OpSpecs ElementwiseOps() {
       specs.push_back({name, rule, traits | Trait::kElementwise | Trait::kCompilable});
     }
   };
-  add(UnaryShape, Trait::kInvolution, {"Neg", "LogicalNot", "Invert"});
-  add(UnaryShape, Trait::kIdempotent,
-      {"Abs", "Sign", "Floor", "Ceil", "Round", "Rint", "Relu", "Relu6"});
+  add(UnaryShape, Trait::kInvolution, {"LogicalNot"});
+  add(UnaryShape, Trait::kInvolution | Trait::kDecreasing, {"Neg", "Invert"});
+  add(UnaryShape, Trait::kIdempotent, {"Abs"});
+  add(UnaryShape, Trait::kIdempotent | Trait::kIncreasing,
+      {"Sign", "Floor", "Ceil", "Round", "Rint", "Relu", "Relu6"});
+  add(UnaryShape, Trait::kIncreasing | Trait::kNeedsFloat, {"Exp", "Expm1", "Log", "Log1p"});
+  add(UnaryShape, Trait::kIncreasing,
+      {"Sqrt", "Tanh", "Sigmoid", "Erf", "Asin", "Atan", "Sinh", "Asinh", "Acosh", "Atanh",
+       "Softplus", "Softsign", "Elu", "Selu"});
+  add(UnaryShape, Trait::kDecreasing, {"Rsqrt", "Erfc", "Acos"});
   add(UnaryShape, Trait::kNone,
-      {"Square", "Sqrt",  "Rsqrt", "Reciprocal", "Inv",      "Exp",       "Expm1",
-       "Log",    "Log1p", "Tanh",  "Sigmoid",    "Erf",      "Erfc",      "Sin",
-       "Cos",    "Tan",   "Atan",  "Softplus",   "Softsign", "LeakyRelu", "Elu",
-       "Selu",   "IsNan", "IsInf", "IsFinite"});
-  add(UnaryShape, Trait::kNone, {"Asin", "Acos", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"});
+      {"Square", "Reciprocal", "Inv", "Sin", "Cos", "Tan", "Cosh", "LeakyRelu", "IsNan", "IsInf",
+       "IsFinite"});
+  add(BroadcastShape, Trait::kNeedsFloat, {"Pow"});
   add(ArithmeticShape<std::plus<>>, Trait::kSum, {"Add", "AddV2"});
   add(ArithmeticShape<std::multiplies<>>, Trait::kNone, {"Mul"});
   add(BroadcastShape, Trait::kNone,
       {"Sub", "MulNoNan", "Div", "RealDiv", "DivNoNan", "FloorDiv", "FloorMod", "TruncateDiv",
-       "TruncateMod", "Mod", "Pow", "SquaredDifference", "Maximum", "Minimum", "Atan2", "Xlogy",
-       "Xlog1py", "Xdivy"});
+       "TruncateMod", "Mod", "SquaredDifference", "Maximum", "Minimum", "Atan2", "Xlogy", "Xlog1py",
+       "Xdivy"});
   add(BroadcastShape, Trait::kNone,
       {"Less", "LessEqual", "Greater", "GreaterEqual", "LogicalAnd", "LogicalOr", "BitwiseAnd",
        "BitwiseOr", "BitwiseXor", "LeftShift", "RightShift", "SelectV2"});

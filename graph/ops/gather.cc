@@ -60,8 +60,8 @@ absl::Status GatherV2Shape(ShapeContext& ctx) {
 
 OpSpecs GatherOps() {
   return {
-      {"Gather", GatherShape, Trait::kCompilable},
-      {"GatherV2", GatherV2Shape, Trait::kCompilable},
+      {"Gather", GatherShape, Trait::kCompilable | Trait::kRearranges},
+      {"GatherV2", GatherV2Shape, Trait::kCompilable | Trait::kRearranges},
   };
 }
 

@@ -128,11 +128,11 @@ absl::Status MirrorPadGradShape(ShapeContext& ctx) {
 
 OpSpecs LayoutOps() {
   return {
-      {"Transpose", TransposeShape, Trait::kCompilable},
+      {"Transpose", TransposeShape, Trait::kCompilable | Trait::kRearranges},
       {"ConjugateTranspose", TransposeShape, Trait::kCompilable},
-      {"ReverseV2", ReverseShape, Trait::kCompilable},
-      {"Tile", TileShape, Trait::kCompilable},
-      {"BroadcastTo", BroadcastToShape, Trait::kCompilable},
+      {"ReverseV2", ReverseShape, Trait::kCompilable | Trait::kRearranges},
+      {"Tile", TileShape, Trait::kCompilable | Trait::kRearranges},
+      {"BroadcastTo", BroadcastToShape, Trait::kCompilable | Trait::kRearranges},
       {"Pad", PadShape, Trait::kCompilable},
       {"PadV2", PadShape, Trait::kCompilable},
       {"MirrorPad", MirrorPadShape, Trait::kCompilable},

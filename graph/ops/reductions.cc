@@ -57,15 +57,15 @@ absl::Status ArgExtremeShape(ShapeContext& ctx) {
 OpSpecs ReductionOps() {
   constexpr Trait kReduces = Trait::kReduction | Trait::kCompilable;
   return {
-      {"Sum", ReductionShape, kReduces},
-      {"Mean", ReductionShape, kReduces},
-      {"Prod", ProdShape, kReduces},
+      {"Sum", ReductionShape, kReduces | Trait::kNeedsFloat},
+      {"Mean", ReductionShape, kReduces | Trait::kNeedsFloat},
+      {"Prod", ProdShape, kReduces | Trait::kNeedsFloat},
       {"Max", ReductionShape, kReduces},
       {"Min", ReductionShape, kReduces},
       {"All", ReductionShape, kReduces},
       {"Any", ReductionShape, kReduces},
       // Over an axis of size 1 it does not give its input.
-      {"EuclideanNorm", ReductionShape, Trait::kCompilable},
+      {"EuclideanNorm", ReductionShape, Trait::kCompilable | Trait::kNeedsFloat},
       // These have no `keep_dims`, and over an axis of size 1 they do not give their input.
       {"ArgMax", ArgExtremeShape, Trait::kCompilable},
       {"ArgMin", ArgExtremeShape, Trait::kCompilable},

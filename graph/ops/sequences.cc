@@ -67,10 +67,10 @@ absl::Status LinSpaceShape(ShapeContext& ctx) {
 
 OpSpecs SequenceOps() {
   return {
-      {"Cumsum", ScanShape, Trait::kCompilable},
+      {"Cumsum", ScanShape, Trait::kCompilable | Trait::kNeedsFloat},
       {"Cumprod", ScanShape, Trait::kCompilable},
-      {"Roll", RollShape, Trait::kCompilable},
-      {"Reverse", ReverseByMaskShape, Trait::kCompilable},
+      {"Roll", RollShape, Trait::kCompilable | Trait::kRearranges},
+      {"Reverse", ReverseByMaskShape, Trait::kCompilable | Trait::kRearranges},
       {"ReverseSequence", ReverseSequenceShape, Trait::kCompilable},
       {"LinSpace", LinSpaceShape, Trait::kCompilable},
   };

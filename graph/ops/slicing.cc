@@ -236,8 +236,8 @@ absl::StatusOr<Dims> StridedSliceSourceStrides(const AttrMap& attrs, int rank, i
 
 OpSpecs SlicingOps() {
   return {
-      {"Slice", SliceShape, Trait::kCompilable},
-      {"StridedSlice", StridedSliceShape, Trait::kCompilable},
+      {"Slice", SliceShape, Trait::kCompilable | Trait::kRearranges},
+      {"StridedSlice", StridedSliceShape, Trait::kCompilable | Trait::kRearranges},
       {"StridedSliceGrad", StridedSliceGradShape, Trait::kCompilable},
       {"TensorStridedSliceUpdate", StridedSliceUpdateShape, Trait::kCompilable},
   };

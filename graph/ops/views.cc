@@ -136,9 +136,9 @@ absl::Status BitcastShape(ShapeContext& ctx) {
 OpSpecs ViewOps() {
   constexpr Trait kCompilableView = Trait::kView | Trait::kCompilable;
   return {
-      {"Reshape", ReshapeShape, kCompilableView},
-      {"ExpandDims", ExpandDimsShape, kCompilableView},
-      {"Squeeze", SqueezeShape, kCompilableView},
+      {"Reshape", ReshapeShape, kCompilableView | Trait::kRearranges},
+      {"ExpandDims", ExpandDimsShape, kCompilableView | Trait::kRearranges},
+      {"Squeeze", SqueezeShape, kCompilableView | Trait::kRearranges},
       {"EnsureShape", EnsureShapeShape, kCompilableView},
       {"Bitcast", BitcastShape, Trait::kCompilable},  // No view, because its elements change.
   };
