@@ -16,7 +16,8 @@ cc_library(
         "//graph/ops",
         "//kernels:kernel",
         "//kernels/cpu",
-        "//kernels/cpu:loops",
+        "//kernels/elementwise",
         "//kernels/layers",
+        "@deps//:eigen",
     ],
 )

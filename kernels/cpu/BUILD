@@ -8,16 +8,20 @@ cc_library(
         exclude = [
             "*_test.cc",
             "families.h",
+            "moves.h",
             "order_keys.h",
             "rows.h",
+            "strided_copy.h",
             "test_tensors.h",
             "widening.h",
         ],
     ),
     hdrs = [
         "families.h",
+        "moves.h",
         "order_keys.h",
         "rows.h",
+        "strided_copy.h",
         "widening.h",
     ],
     # The kernels are plain loops, some with branches, that the compiler must vectorize.
