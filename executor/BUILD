@@ -54,6 +54,7 @@ cc_test(
     size = "small",
     srcs = [
         "compiled_test.cc",
+        "partial_run_test.cc",
         "session_test.cc",
         "test_support.h",
     ],

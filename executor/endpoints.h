@@ -26,7 +26,12 @@ struct AttachedEndpoints {
 
 // Puts a `_Recv` in place of each feed and hangs a `_Send` on each fetch, so that the optimizer is
 // free to rename or drop the user's nodes.
-absl::StatusOr<AttachedEndpoints> AttachEndpoints(Graph& graph, const Endpoints& endpoints);
+absl::StatusOr<AttachedEndpoints> AttachEndpoints(Graph& graph, const Endpoints& endpoints,
+                                                  std::span<const Connection> connections = {});
+
+// These two name the new node after `tensor`.
+absl::StatusOr<Node*> AddReceiver(Graph& graph, Value tensor, DType dtype, const Shape& shape);
+absl::StatusOr<Node*> AddSender(Graph& graph, Value tensor, Value source);
 
 }  // namespace graphopt
 

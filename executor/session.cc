@@ -4,9 +4,8 @@
 #include <mutex>
 
 #include "executor/endpoints.h"
-#include "executor/executable.h"
-#include "executor/free_list.h"
-#include "executor/partition_graph.h"
+#include "executor/partial_run.h"
+#include "executor/planned_callable.h"
 #include "graph/link.h"
 #include "graph/status_macros.h"
 
@@ -14,66 +13,35 @@ namespace graphopt {
 namespace {
 
 constexpr size_t kMaxCachedCallables = 64;
+constexpr size_t kMaxCachedPartialPlans = 16;
 
-class PlannedCallable final : public Callable {
+// Keeps what was made for the endpoints that were last used. Thread-safe.
+template <typename Item>
+class EndpointsCache {
  public:
-  PlannedCallable(std::shared_ptr<Model> model, Executable executable, AttachedEndpoints endpoints)
-      : model_(std::move(model)),
-        executable_(std::move(executable)),
-        feeds_(std::move(endpoints.feeds)),
-        num_fetches_(endpoints.boundary.outputs.size()) {}
+  explicit EndpointsCache(size_t capacity) : capacity_(capacity) {}
 
-  absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> feeds,
-                                          const RunOptions& options) const override {
-    if (feeds.size() != feeds_.size()) {
-      return Invalid("the run takes ", feeds_.size(), " feeds, but has ", feeds.size());
-    }
-    for (size_t i = 0; i < feeds.size(); ++i) RETURN_IF_ERROR(feeds_[i].Check(feeds[i]));
-    std::unique_ptr<RunState> state = idle_states_.Take();
-    if (state == nullptr) state = std::make_unique<RunState>(executable_.plan->NewRunner());
-    state->inputs.clear();
-    for (const Tensor& feed : feeds) state->inputs.push_back(&feed);
-
-    const ScopedFlushToZero flush;
-    std::vector<Tensor> results(num_fetches_);
-    RunContext context{options, state->buffers, options.trace};
-    state->buffers.BeginRun();
-    absl::Status status = state->runner->Run(state->inputs, results, context);
-    state->buffers.EndRun(results);
-    idle_states_.Give(std::move(state));
-    if (!status.ok()) return status;
-    return results;
+  std::shared_ptr<Item> Find(const Endpoints& endpoints) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find(entries_, endpoints, &Entry::first);
+    if (found == entries_.end()) return nullptr;
+    entries_.splice(entries_.begin(), entries_, found);
+    return found->second;
   }
 
-  GraphSpec PartitionGraph() const override { return PartitionGraphOf(*executable_.graph); }
-  const OptimizerReport& report() const override { return executable_.report; }
+  void Add(const Endpoints& endpoints, std::shared_ptr<Item> item) {
+    const std::scoped_lock lock(mutex_);
+    entries_.emplace_front(endpoints, std::move(item));
+    if (entries_.size() > capacity_) entries_.pop_back();
+  }
 
  private:
-  struct RunState {
-    std::unique_ptr<Step::Runner> runner;
-    std::vector<const Tensor*> inputs;
-    BufferPool buffers;
-  };
+  using Entry = std::pair<Endpoints, std::shared_ptr<Item>>;
 
-  const std::shared_ptr<Model> model_;
-  const Executable executable_;
-  const std::vector<FeedType> feeds_;
-  const size_t num_fetches_;
-  mutable FreeList<RunState> idle_states_;
+  const size_t capacity_;
+  std::mutex mutex_;
+  std::list<Entry> entries_;  // The last used comes first.
 };
-
-absl::StatusOr<std::shared_ptr<const Callable>> MakeCallable(Graph graph,
-                                                             const Endpoints& endpoints,
-                                                             const std::shared_ptr<Model>& model) {
-  if (endpoints.fetches.empty() && endpoints.targets.empty()) {
-    return Invalid("a run needs a fetch or a target");
-  }
-  ASSIGN_OR_RETURN(AttachedEndpoints attached, AttachEndpoints(graph, endpoints));
-  ASSIGN_OR_RETURN(Executable executable,
-                   Executable::Make(std::move(graph), attached.boundary,
-                                    ClusteringFor(model->options.jit), /*scope=*/"", *model));
-  return std::make_shared<PlannedCallable>(model, std::move(executable), std::move(attached));
-}
 
 }  // namespace
 
@@ -86,23 +54,21 @@ SessionOptions SessionOptions::Unoptimized() {
 }
 
 struct Session::State {
-  std::shared_ptr<const Callable> FindCached(const Endpoints& endpoints) {
-    const std::scoped_lock lock(cache_mutex);
-    const auto found = std::ranges::find(cache, endpoints, &CacheEntry::first);
-    if (found == cache.end()) return nullptr;
-    cache.splice(cache.begin(), cache, found);
-    return found->second;
+  // Needs `graph_mutex`.
+  absl::StatusOr<std::shared_ptr<const Callable>> MakeCallable(
+      const Endpoints& endpoints, std::span<const Connection> connections) const {
+    Graph copy = graph.Clone();
+    ASSIGN_OR_RETURN(AttachedEndpoints attached, AttachEndpoints(copy, endpoints, connections));
+    return PlanCallable(std::move(copy), std::move(attached), model);
   }
-
-  using CacheEntry = std::pair<Endpoints, std::shared_ptr<const Callable>>;
 
   std::shared_ptr<Model> model = std::make_shared<Model>();
   // Held while a callable is made, so that concurrent first runs optimize once. Cached callables
   // are served meanwhile.
   std::mutex graph_mutex;
   Graph graph;
-  std::mutex cache_mutex;
-  std::list<CacheEntry> cache;  // The last used comes first.
+  EndpointsCache<const Callable> callables{kMaxCachedCallables};
+  EndpointsCache<PartialPlan> partial_plans{kMaxCachedPartialPlans};
 };
 
 Session::Session(Graph graph, SessionOptions options) : state_(std::make_unique<State>()) {
@@ -126,14 +92,29 @@ absl::Status Session::Extend(GraphSpec more) {
 }
 
 absl::StatusOr<std::shared_ptr<const Callable>> Session::Prepare(const Endpoints& endpoints) {
-  if (auto cached = state_->FindCached(endpoints)) return cached;
-  const std::scoped_lock graph_lock(state_->graph_mutex);
-  if (auto cached = state_->FindCached(endpoints)) return cached;
-  ASSIGN_OR_RETURN(auto callable, MakeCallable(state_->graph.Clone(), endpoints, state_->model));
-  const std::scoped_lock cache_lock(state_->cache_mutex);
-  state_->cache.emplace_front(endpoints, callable);
-  if (state_->cache.size() > kMaxCachedCallables) state_->cache.pop_back();
+  if (auto cached = state_->callables.Find(endpoints)) return cached;
+  const std::scoped_lock lock(state_->graph_mutex);
+  if (auto cached = state_->callables.Find(endpoints)) return cached;
+  ASSIGN_OR_RETURN(auto callable, state_->MakeCallable(endpoints, {}));
+  state_->callables.Add(endpoints, callable);
   return callable;
+}
+
+absl::StatusOr<std::shared_ptr<const Callable>> Session::PrepareConnected(
+    const Endpoints& endpoints, std::span<const Connection> connections) {
+  if (connections.empty()) return Prepare(endpoints);
+  const std::scoped_lock lock(state_->graph_mutex);
+  return state_->MakeCallable(endpoints, connections);
+}
+
+absl::StatusOr<std::unique_ptr<PartialRun>> Session::SetUpPartialRun(const Endpoints& endpoints) {
+  std::shared_ptr<PartialPlan> plan = state_->partial_plans.Find(endpoints);
+  if (plan == nullptr) {
+    const std::scoped_lock lock(state_->graph_mutex);
+    ASSIGN_OR_RETURN(plan, MakePartialPlan(state_->graph.Clone(), endpoints, state_->model));
+    state_->partial_plans.Add(endpoints, plan);
+  }
+  return StartPartialRun(std::move(plan));
 }
 
 }  // namespace graphopt

@@ -60,6 +60,29 @@ class Callable {
   virtual const OptimizerReport& report() const = 0;
 };
 
+// One run whose feeds and fetches come in several steps. No node runs twice in it. Thread-safe:
+// steps take turns. It may outlive its session.
+class PartialRun {
+ public:
+  virtual ~PartialRun() = default;
+
+  // Takes some of the declared feeds and gives some of the declared fetches, each in one step only.
+  // Each declared target runs in the first step that has its feeds; those of `endpoints` are
+  // ignored. A step that is refused changes nothing.
+  virtual absl::StatusOr<std::vector<Tensor>> Step(const Endpoints& endpoints,
+                                                   std::span<const Tensor> feeds,
+                                                   const RunOptions& options) = 0;
+
+  // Whether all feeds and fetches are used, or a step has failed while it ran.
+  virtual bool ended() const = 0;
+};
+
+// Makes one tensor stand in for another, as if that were fed.
+struct Connection {
+  std::string from;
+  std::string to;
+};
+
 // A graph, and the callables made from it. Thread-safe.
 class Session {
  public:
@@ -72,6 +95,12 @@ class Session {
   // Optimizes and plans, unless a callable for these endpoints is in the session's bounded cache.
   // A tensor may be fetched twice, or both fed and fetched.
   absl::StatusOr<std::shared_ptr<const Callable>> Prepare(const Endpoints& endpoints);
+  // The same, but a callable that has connections is not cached.
+  absl::StatusOr<std::shared_ptr<const Callable>> PrepareConnected(
+      const Endpoints& endpoints, std::span<const Connection> connections);
+
+  // Steps are optimized and planned as they come, and later runs that take the same reuse them.
+  absl::StatusOr<std::unique_ptr<PartialRun>> SetUpPartialRun(const Endpoints& endpoints);
 
  private:
   struct State;

@@ -55,6 +55,7 @@ cc_library(
         "//graph",
         "//graph:tensor",
         "//graph/ops",
+        "//optimizer",
         "@deps//:glog",
     ],
 )
@@ -68,6 +69,7 @@ cc_library(
         "//executor",
         "//graph:tensor",
         "//graph/io:protos",
+        "//optimizer",
         "//proto:config",
         "//proto:graphopt",
     ],

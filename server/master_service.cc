@@ -14,7 +14,12 @@ namespace {
 namespace tf = tensorflow;
 using grpc::ServerContext;
 
-absl::Status NoPartialRuns() { return absl::UnimplementedError("partial runs are not supported"); }
+template <typename Message>
+Endpoints EndpointsOf(const Message& message) {
+  return {.feeds = {message.feed().begin(), message.feed().end()},
+          .fetches = {message.fetch().begin(), message.fetch().end()},
+          .targets = {message.target().begin(), message.target().end()}};
+}
 
 class MasterService final : public tf::MasterService::Service {
  public:
@@ -41,9 +46,9 @@ class MasterService final : public tf::MasterService::Service {
   }
 
   grpc::Status PartialRunSetup(ServerContext* /*context*/,
-                               const tf::PartialRunSetupRequest* /*request*/,
-                               tf::PartialRunSetupResponse* /*response*/) override {
-    return Answer("PartialRunSetup", NoPartialRuns());
+                               const tf::PartialRunSetupRequest* request,
+                               tf::PartialRunSetupResponse* response) override {
+    return Answer("PartialRunSetup", SetUp(*request, *response));
   }
 
   grpc::Status CloseSession(ServerContext* /*context*/, const tf::CloseSessionRequest* request,
@@ -91,7 +96,8 @@ class MasterService final : public tf::MasterService::Service {
     ASSIGN_OR_RETURN(SessionOptions options, ApplyConfig(request.config(), defaults_));
     if (!request.config().isolate_session_state()) options.variables = variables_;
     ASSIGN_OR_RETURN(GraphSpec graph, TakeGraph(*request.mutable_graph_def()));
-    ASSIGN_OR_RETURN(auto session, ClientSession::Create(std::move(graph), std::move(options)));
+    ASSIGN_OR_RETURN(auto session, ClientSession::Create(std::move(graph), std::move(options),
+                                                         PlacementOnArrival(request.config())));
     response.set_session_handle(sessions_.Add(std::move(session)));
     return absl::OkStatus();
   }
@@ -105,9 +111,17 @@ class MasterService final : public tf::MasterService::Service {
     return absl::OkStatus();
   }
 
+  absl::Status SetUp(const tf::PartialRunSetupRequest& request,
+                     tf::PartialRunSetupResponse& response) {
+    ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
+    RETURN_IF_ERROR(session->Admit(request.request_id()));
+    ASSIGN_OR_RETURN(*response.mutable_partial_run_handle(),
+                     session->SetUpPartialRun(EndpointsOf(request)));
+    return absl::OkStatus();
+  }
+
   absl::Status Step(const ServerContext& context, tf::RunStepRequest& request,
                     tf::RunStepResponse& response) {
-    if (!request.partial_run_handle().empty()) return NoPartialRuns();
     ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
     RETURN_IF_ERROR(session->Admit(request.request_id()));
     ASSIGN_OR_RETURN(const RunWishes wishes, WishesFromProto(request.options()));
@@ -120,9 +134,17 @@ class MasterService final : public tf::MasterService::Service {
       endpoints.feeds.push_back(feed.name());
       ASSIGN_OR_RETURN(feeds.emplace_back(), TakeFeed(feed.name(), *feed.mutable_tensor(), budget));
     }
-    ASSIGN_OR_RETURN(const DeclaredRun run, session->Declare(std::move(endpoints), wishes));
-    ASSIGN_OR_RETURN(const RunOutcome outcome,
-                     RunForClient(context, *session, run, feeds, *response.mutable_metadata()));
+    tf::RunMetadata& metadata = *response.mutable_metadata();
+    RunOutcome outcome;
+    if (request.partial_run_handle().empty()) {
+      ASSIGN_OR_RETURN(const DeclaredRun run, session->Declare(std::move(endpoints), wishes));
+      ASSIGN_OR_RETURN(outcome, RunForClient(context, *session, run, feeds, metadata));
+    } else {
+      auto step = [&](const RunOptions& options) {
+        return session->StepPartialRun(request.partial_run_handle(), endpoints, feeds, options);
+      };
+      ASSIGN_OR_RETURN(outcome, WorkForClient(context, *session, wishes, step, metadata));
+    }
     for (int i = 0; i < request.fetch_size(); ++i) {
       tf::NamedTensorProto& result = *response.add_tensor();
       result.set_name(request.fetch(i));
@@ -135,16 +157,14 @@ class MasterService final : public tf::MasterService::Service {
     ASSIGN_OR_RETURN(const auto session, sessions_.Find(request.session_handle()));
     RETURN_IF_ERROR(session->Admit(request.request_id()));
     const tf::CallableOptions& options = request.options();
-    if (!options.tensor_connection().empty() || !options.feed_devices().empty() ||
-        !options.fetch_devices().empty()) {
-      return absl::UnimplementedError(
-          "a callable's tensor_connection, feed_devices and fetch_devices are not supported");
-    }
+    RETURN_IF_ERROR(CheckCallableDevices(options));
     ASSIGN_OR_RETURN(const RunWishes wishes, WishesFromProto(options.run_options()));
-    Endpoints endpoints{.feeds = {options.feed().begin(), options.feed().end()},
-                        .fetches = {options.fetch().begin(), options.fetch().end()},
-                        .targets = {options.target().begin(), options.target().end()}};
-    ASSIGN_OR_RETURN(DeclaredRun run, session->Declare(std::move(endpoints), wishes));
+    std::vector<Connection> connections;
+    connections.reserve(options.tensor_connection_size());
+    for (const tf::TensorConnection& connection : options.tensor_connection()) {
+      connections.push_back({connection.from_tensor(), connection.to_tensor()});
+    }
+    ASSIGN_OR_RETURN(DeclaredRun run, session->Declare(EndpointsOf(options), wishes, connections));
     response.set_handle(session->Keep(std::move(run)));
     return absl::OkStatus();
   }

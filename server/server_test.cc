@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/text_format.h"
 #include "graph/io/graph_file.h"
@@ -32,6 +33,21 @@ constexpr std::string_view kGraph = R"(
   one = Const(1.0)
   two = AddV2(one, one)
   y = Mul(x, two)
+)";
+
+// Ends only if x starts at 2 or more.
+constexpr std::string_view kEndlessLoop = R"(
+  x = Placeholder() : f32[]
+  two = Const(2.0)
+  limit = Enter(two, frame_name="loop", is_constant=true)
+  enter = Enter(x, frame_name="loop")
+  merge = Merge(enter, next)
+  less = Less(merge, limit)
+  goes_on = LoopCond(less)
+  switch = Switch(merge, goes_on)
+  sin = Sin(switch:1)
+  next = NextIteration(sin)
+  y = Exit(switch)
 )";
 
 template <typename Message>
@@ -88,8 +104,9 @@ class ServerTest : public testing::Test {
     graphopt = v1::Graphopt::NewStub(channel);
   }
 
-  std::string Create(std::string_view notation) {
+  std::string Create(std::string_view notation, std::string_view config = "") {
     tf::CreateSessionRequest request;
+    *request.mutable_config() = FromText<tf::ConfigProto>(config);
     *request.mutable_graph_def() = GraphOf(notation);
     tf::CreateSessionResponse response;
     std::string outcome = Call(master, &Master::CreateSession, request, &response);
@@ -102,6 +119,20 @@ class ServerTest : public testing::Test {
     *request.mutable_graph_def() = GraphOf(notation);
     request.set_current_graph_version(version);
     return Call(master, &Master::ExtendSession, request);
+  }
+
+  // Returns the field by which a step joins the partial run, or the error.
+  std::string SetUpPartialRun(std::string_view text) const {
+    tf::PartialRunSetupResponse response;
+    std::string outcome = Call(master, &Master::PartialRunSetup,
+                               InSession<tf::PartialRunSetupRequest>(text), &response);
+    if (outcome != "OK") return outcome;
+    return absl::StrCat("partial_run_handle: '", response.partial_run_handle(), "' ");
+  }
+
+  std::string MakeCallable(std::string_view options) const {
+    return Call(master, &Master::MakeCallable,
+                InSession<tf::MakeCallableRequest>(absl::StrCat("options {", options, "}")));
   }
 
   template <typename Request>
@@ -180,7 +211,7 @@ TEST_F(ServerTest, BadStepsGetTheirErrorAndTheSessionLivesOn) {
   EXPECT_THAT(Step("fetch: 'ghost'"), Fails("NOT_FOUND", "ghost"));
   EXPECT_THAT(Step("fetch: 'y:1'"), StartsWith("INVALID_ARGUMENT"));
   EXPECT_THAT(Step(""), Fails("INVALID_ARGUMENT", "fetch or a target"));
-  EXPECT_THAT(Step("fetch: 'y' partial_run_handle: 'p'"), StartsWith("UNIMPLEMENTED"));
+  EXPECT_THAT(Step("fetch: 'y' partial_run_handle: 'p'"), Fails("INVALID", "no partial run"));
   EXPECT_THAT(Step("fetch: 'y' options { debug_options { debug_tensor_watch_opts {} } }"),
               Fails("INVALID_ARGUMENT", "debug_options"));
   EXPECT_THAT(Call(master, &Master::RunStep, InSession<tf::RunStepRequest>("fetch: 'ghost'")),
@@ -225,6 +256,99 @@ TEST_F(ServerTest, CallablesTakePositionalTensors) {
   EXPECT_EQ(Call(master, &Master::ReleaseCallable, InSession<tf::ReleaseCallableRequest>("")),
             "OK");
   EXPECT_THAT(Call(master, &Master::RunCallable, request), Fails("INVALID", "no callable 0"));
+}
+
+TEST_F(ServerTest, CallablesCheckTheirConnectionsAndDevices) {
+  ASSERT_EQ(Create(absl::StrCat(kGraph, "count = Const(1) : i32[]")), "OK");
+  auto connect = [&](std::string_view from, std::string_view to) {
+    return MakeCallable(absl::StrCat("feed: 'x' fetch: 'y' tensor_connection { from_tensor: '",
+                                     from, "' to_tensor: '", to, "' }"));
+  };
+  EXPECT_EQ(connect("x", "two"), "OK");
+  EXPECT_THAT(connect("y", "two"), Fails("INVALID_ARGUMENT", "cycle"));
+  EXPECT_THAT(connect("two", "two"), Fails("INVALID_ARGUMENT", "cycle"));
+  EXPECT_THAT(connect("two", "x:0"), Fails("INVALID_ARGUMENT", "fed twice"));
+  EXPECT_THAT(connect("count", "two"), Fails("INVALID_ARGUMENT", "is i32"));
+  EXPECT_THAT(connect("ghost", "two"), Fails("INVALID_ARGUMENT", "ghost"));
+  EXPECT_THAT(connect("one", "ghost"), Fails("NOT_FOUND", "ghost"));
+  EXPECT_EQ(MakeCallable("fetch: 'two' fetch_devices { key: 'two' value: '/device:CPU:0' }"), "OK");
+  EXPECT_THAT(MakeCallable("feed: 'x' fetch: 'y' feed_devices { key: 'x' value: '/gpu:0' }"),
+              Fails("INVALID_ARGUMENT", "/gpu:0"));
+}
+
+TEST_F(ServerTest, DevicesAreCheckedWhenNodesArrive) {
+  constexpr std::string_view kOnGpu = "z = Const(1.0) @/gpu:0";
+  EXPECT_THAT(Create(kOnGpu), Fails("INVALID_ARGUMENT", "[[{{node z}}]]"));
+  ASSERT_EQ(Create(kGraph), "OK");
+  EXPECT_THAT(Extend(kOnGpu, 0), Fails("INVALID_ARGUMENT", "allow_soft_placement"));
+  EXPECT_EQ(Step("fetch: 'y'"), "y = f32[2] [2, 4]");
+
+  ASSERT_EQ(Create(kOnGpu, "allow_soft_placement: true"), "OK");
+  EXPECT_THAT(Extend("w = Neg(z) @/job:ps", 0), Fails("INVALID_ARGUMENT", "/job:ps"));
+
+  ASSERT_EQ(Create(kGraph, "graph_options { place_pruned_graph: true }"), "OK");
+  ASSERT_EQ(Extend(kOnGpu, 0), "OK");
+  EXPECT_EQ(Step("fetch: 'y'"), "y = f32[2] [2, 4]");
+  EXPECT_THAT(Step("fetch: 'z'"), Fails("INVALID_ARGUMENT", "/gpu:0"));
+}
+
+TEST_F(ServerTest, APartialRunOutlivesRefusedStepsAndEndsWhenAllIsUsed) {
+  ASSERT_EQ(Create(kGraph), "OK");
+  EXPECT_THAT(SetUpPartialRun("fetch: 'ghost'"), StartsWith("NOT_FOUND"));
+  EXPECT_THAT(SetUpPartialRun("feed: 'x'"), Fails("INVALID_ARGUMENT", "fetch or a target"));
+  const std::string run = SetUpPartialRun("feed: 'x' fetch: ['y', 'two', 'y:0']");
+  EXPECT_THAT(Step(run + "fetch: 'y'", ""), Fails("INVALID_ARGUMENT", "it needs \"x\""));
+  EXPECT_THAT(Step(run + "fetch: 'one'"), Fails("INVALID_ARGUMENT", "was not specified"));
+  EXPECT_THAT(Step(run + "fetch: 'y'", "f32[3] 1"), Fails("INVALID_ARGUMENT", "wrong shape"));
+  EXPECT_EQ(Step(run + "fetch: 'two:0'", ""), "two:0 = f32[] 2");
+  EXPECT_THAT(Step(run + "fetch: 'two'"), Fails("INVALID_ARGUMENT", "already been fetched"));
+  EXPECT_EQ(Step(run), "OK");
+  EXPECT_THAT(Step(run + "fetch: 'y'"), Fails("INVALID_ARGUMENT", "already been fed"));
+  EXPECT_EQ(Step(run + "fetch: 'y'", ""), "y = f32[2] [2, 4]");
+  EXPECT_THAT(Step(run, ""), Fails("INVALID_ARGUMENT", "no partial run"));
+}
+
+TEST_F(ServerTest, PartialRunsAreBoundedAndDieWithTheirSession) {
+  ASSERT_EQ(Create(kGraph), "OK");
+  std::vector<std::string> runs(ClientSession::kMaxPartialRuns + 1);
+  for (std::string& run : runs) run = SetUpPartialRun("feed: 'x' fetch: 'y'");
+  EXPECT_THAT(Step(runs[0] + "fetch: 'y'"), Fails("INVALID_ARGUMENT", "oldest"));
+  EXPECT_EQ(Step(runs[1] + "fetch: 'y'"), "y = f32[2] [2, 4]");
+  ASSERT_EQ(Call(master, &Master::CloseSession, InSession<tf::CloseSessionRequest>("")), "OK");
+  EXPECT_THAT(Step(runs[2] + "fetch: 'y'"), StartsWith("ABORTED"));
+}
+
+TEST_F(ServerTest, ATimeoutEndsAnEndlessLoopAndItsPartialRun) {
+  ASSERT_EQ(Create(kEndlessLoop), "OK");
+  const std::string timed = "fetch: 'y' options { timeout_in_ms: 20 }";
+  EXPECT_THAT(Step(timed, "f32[] 1"), StartsWith("DEADLINE_EXCEEDED"));
+  const std::string run = SetUpPartialRun("feed: 'x' fetch: ['y', 'two']");
+  EXPECT_THAT(Step(run + timed, "f32[] 1"), StartsWith("DEADLINE_EXCEEDED"));
+  EXPECT_THAT(Step(run + "fetch: 'two'", ""), Fails("INVALID_ARGUMENT", "no partial run"));
+  EXPECT_EQ(Step("fetch: 'y'", "f32[] 3"), "y = f32[] 3");
+}
+
+// Steps of one partial run take turns, so the second one shows when the server let go of the first.
+TEST_F(ServerTest, CancellingACallStopsItsEndlessLoopWhileOtherStepsGoOn) {
+  ASSERT_EQ(Create(absl::StrReplaceAll(kEndlessLoop, {{"Enter(x,", "Enter(start,"}}) + R"(
+    started = VariableV2() : f32[]
+    start = Assign(started, x)
+    has_started = IsVariableInitialized(started))"),
+            "OK");
+  const std::string run = SetUpPartialRun("feed: 'x' fetch: ['y', 'two']");
+  grpc::ClientContext context;
+  std::jthread client([&] {
+    const auto request = InSession<tf::RunStepRequest>(
+        run + "fetch: 'y' feed { name: 'x' tensor { dtype: DT_FLOAT } }");
+    tf::RunStepResponse response;
+    EXPECT_EQ(master->RunStep(&context, request, &response).error_code(), grpc::CANCELLED);
+  });
+  while (Step("fetch: 'has_started'", "") == "has_started = bool[] false") {
+    std::this_thread::yield();
+  }
+  EXPECT_EQ(Step("fetch: 'y'", "f32[] 3"), "y = f32[] 3");
+  context.TryCancel();
+  EXPECT_THAT(Step(run + "fetch: 'two'", ""), Fails("INVALID_ARGUMENT", "has ended"));
 }
 
 TEST_F(ServerTest, ConcurrentStepsGetTheirOwnResults) {

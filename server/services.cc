@@ -54,16 +54,24 @@ absl::StatusOr<RunOutcome> RunForClient(const grpc::ServerContext& context,
                                         const ClientSession& session, const DeclaredRun& run,
                                         std::span<const Tensor> feeds,
                                         tensorflow::RunMetadata& metadata) {
-  Watchdog watchdog(context, session, run.wishes.timeout);
-  RunOutcome outcome;
-  const RunOptions options{.trace = run.wishes.step_stats ? &outcome.trace : nullptr,
-                           .interruption = [&watchdog] { return watchdog.Check(); }};
-  ASSIGN_OR_RETURN(outcome.results, run.callable->Run(feeds, options));
-  RETURN_IF_ERROR(CheckResultSize(outcome.results));
-  if (run.wishes.step_stats) TraceToProto(outcome.trace, *metadata.mutable_step_stats());
+  auto work = [&](const RunOptions& options) { return run.callable->Run(feeds, options); };
+  ASSIGN_OR_RETURN(RunOutcome outcome, WorkForClient(context, session, run.wishes, work, metadata));
   if (run.wishes.partition_graphs) {
     GraphToProto(run.callable->PartitionGraph(), *metadata.add_partition_graphs());
   }
+  return outcome;
+}
+
+absl::StatusOr<RunOutcome> WorkForClient(const grpc::ServerContext& context,
+                                         const ClientSession& session, const RunWishes& wishes,
+                                         ClientWork work, tensorflow::RunMetadata& metadata) {
+  Watchdog watchdog(context, session, wishes.timeout);
+  RunOutcome outcome;
+  const RunOptions options{.trace = wishes.step_stats ? &outcome.trace : nullptr,
+                           .interruption = [&watchdog] { return watchdog.Check(); }};
+  ASSIGN_OR_RETURN(outcome.results, work(options));
+  RETURN_IF_ERROR(CheckResultSize(outcome.results));
+  if (wishes.step_stats) TraceToProto(outcome.trace, *metadata.mutable_step_stats());
   return outcome;
 }
 

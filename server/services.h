@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "executor/session.h"
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server_context.h"
@@ -39,6 +40,12 @@ absl::StatusOr<RunOutcome> RunForClient(const grpc::ServerContext& context,
                                         const ClientSession& session, const DeclaredRun& run,
                                         std::span<const Tensor> feeds,
                                         tensorflow::RunMetadata& metadata);
+
+// The same for work that is no callable, and so has no partition graph.
+using ClientWork = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(const RunOptions&)>;
+absl::StatusOr<RunOutcome> WorkForClient(const grpc::ServerContext& context,
+                                         const ClientSession& session, const RunWishes& wishes,
+                                         ClientWork work, tensorflow::RunMetadata& metadata);
 
 }  // namespace graphopt
 

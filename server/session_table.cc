@@ -1,5 +1,6 @@
 #include "server/session_table.h"
 
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "glog/logging.h"
 #include "graph/link.h"
@@ -23,17 +24,28 @@ absl::Status CheckOps(const GraphSpec& graph, Names& functions) {
   return absl::OkStatus();
 }
 
+absl::Status CheckDevices(const GraphSpec& graph, Placement placement) {
+  for (const NodeSpec& node : graph.nodes) {
+    const absl::Status status = CheckDevice(node.device, placement);
+    if (!status.ok()) return WithContext(status, DescribeNode(node.name, node.op));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status UnknownCallable(int64_t handle) { return Invalid("there is no callable ", handle); }
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<ClientSession>> ClientSession::Create(GraphSpec graph,
-                                                                     SessionOptions options) {
+                                                                     SessionOptions options,
+                                                                     Placement placement) {
   Names functions;
   RETURN_IF_ERROR(CheckOps(graph, functions));
+  RETURN_IF_ERROR(CheckDevices(graph, placement));
   ASSIGN_OR_RETURN(Graph linked, Link(std::move(graph)));
   auto session = std::make_shared<ClientSession>(std::move(linked), std::move(options));
   session->function_names_ = std::move(functions);
+  session->placement_ = placement;
   return session;
 }
 
@@ -45,13 +57,16 @@ absl::StatusOr<int64_t> ClientSession::Extend(GraphSpec more, int64_t version) {
   }
   Names functions = function_names_;
   RETURN_IF_ERROR(CheckOps(more, functions));
+  RETURN_IF_ERROR(CheckDevices(more, placement_));
   RETURN_IF_ERROR(session_.Extend(std::move(more)));
   function_names_ = std::move(functions);
   return ++version_;
 }
 
-absl::StatusOr<DeclaredRun> ClientSession::Declare(Endpoints endpoints, const RunWishes& wishes) {
-  ASSIGN_OR_RETURN(std::shared_ptr<const Callable> callable, session_.Prepare(endpoints));
+absl::StatusOr<DeclaredRun> ClientSession::Declare(Endpoints endpoints, const RunWishes& wishes,
+                                                   std::span<const Connection> connections) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Callable> callable,
+                   session_.PrepareConnected(endpoints, connections));
   return DeclaredRun{std::move(endpoints), std::move(callable), wishes};
 }
 
@@ -71,6 +86,32 @@ absl::StatusOr<std::shared_ptr<const DeclaredRun>> ClientSession::Find(int64_t h
 absl::Status ClientSession::Release(int64_t handle) {
   const std::scoped_lock lock(mutex_);
   return callables_.erase(handle) == 1 ? absl::OkStatus() : UnknownCallable(handle);
+}
+
+absl::StatusOr<std::string> ClientSession::SetUpPartialRun(const Endpoints& endpoints) {
+  ASSIGN_OR_RETURN(std::shared_ptr<PartialRun> run, session_.SetUpPartialRun(endpoints));
+  const std::scoped_lock lock(mutex_);
+  if (partial_runs_.size() == kMaxPartialRuns) partial_runs_.erase(partial_runs_.begin());
+  partial_runs_[next_partial_run_] = std::move(run);
+  return absl::StrCat(next_partial_run_++);
+}
+
+absl::StatusOr<std::vector<Tensor>> ClientSession::StepPartialRun(std::string_view handle,
+                                                                  const Endpoints& endpoints,
+                                                                  std::span<const Tensor> feeds,
+                                                                  const RunOptions& options) {
+  std::unique_lock lock(mutex_);
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(handle, &number) || !partial_runs_.contains(number)) {
+    return Invalid("there is no partial run \"", handle,
+                   "\": it was not set up, has ended, or was the oldest of over ", kMaxPartialRuns);
+  }
+  const std::shared_ptr<PartialRun> run = partial_runs_[number];
+  lock.unlock();
+  absl::StatusOr<std::vector<Tensor>> results = run->Step(endpoints, feeds, options);
+  lock.lock();
+  if (run->ended()) partial_runs_.erase(number);
+  return results;
 }
 
 absl::Status ClientSession::Admit(int64_t request_id) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -34,19 +35,30 @@ struct DeclaredRun {
 class ClientSession {
  public:
   // As in TensorFlow, an unknown op is NOT_FOUND here and in Extend, even if no run needs it.
-  static absl::StatusOr<std::shared_ptr<ClientSession>> Create(GraphSpec graph,
-                                                               SessionOptions options);
+  // Devices are checked there too, under `placement`.
+  static absl::StatusOr<std::shared_ptr<ClientSession>> Create(
+      GraphSpec graph, SessionOptions options, Placement placement = Placement::kKeep);
   ClientSession(Graph graph, SessionOptions options)
       : session_(std::move(graph), std::move(options)) {}
 
   // `version` must be the current one, which starts at 0. Returns the next.
   absl::StatusOr<int64_t> Extend(GraphSpec more, int64_t version);
-  absl::StatusOr<DeclaredRun> Declare(Endpoints endpoints, const RunWishes& wishes);
+  absl::StatusOr<DeclaredRun> Declare(Endpoints endpoints, const RunWishes& wishes,
+                                      std::span<const Connection> connections = {});
 
   // Callables, by handles that count from 0.
   int64_t Keep(DeclaredRun run);
   absl::StatusOr<std::shared_ptr<const DeclaredRun>> Find(int64_t handle);
   absl::Status Release(int64_t handle);
+
+  // A client cannot give up a partial run, so one more than this ends the oldest.
+  static constexpr size_t kMaxPartialRuns = 1024;
+  // Returns a handle, which is good until the run ends.
+  absl::StatusOr<std::string> SetUpPartialRun(const Endpoints& endpoints);
+  absl::StatusOr<std::vector<Tensor>> StepPartialRun(std::string_view handle,
+                                                     const Endpoints& endpoints,
+                                                     std::span<const Tensor> feeds,
+                                                     const RunOptions& options);
 
   // Refuses the retry of a recent request, which may have had its effects. 0 stands for no id.
   absl::Status Admit(int64_t request_id);
@@ -56,6 +68,7 @@ class ClientSession {
 
  private:
   Session session_;
+  Placement placement_ = Placement::kKeep;
   std::atomic<bool> closed_ = false;
 
   std::mutex graph_mutex_;  // Guards the next two.
@@ -65,6 +78,8 @@ class ClientSession {
   std::mutex mutex_;  // Guards the rest.
   int64_t next_handle_ = 0;
   absl::flat_hash_map<int64_t, std::shared_ptr<const DeclaredRun>> callables_;
+  int64_t next_partial_run_ = 0;
+  std::map<int64_t, std::shared_ptr<PartialRun>> partial_runs_;
   absl::flat_hash_set<int64_t> recent_requests_;
   std::deque<int64_t> request_order_;
 };

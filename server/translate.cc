@@ -72,6 +72,22 @@ absl::StatusOr<SessionOptions> ApplyConfig(const tf::ConfigProto& config, Sessio
   return options;
 }
 
+Placement PlacementOnArrival(const tf::ConfigProto& config) {
+  if (config.graph_options().place_pruned_graph()) return Placement::kKeep;
+  return config.allow_soft_placement() ? Placement::kSoft : Placement::kStrict;
+}
+
+absl::Status CheckCallableDevices(const tf::CallableOptions& options) {
+  for (const auto* devices : {&options.feed_devices(), &options.fetch_devices()}) {
+    for (const auto& [tensor, device] : *devices) {
+      if (CheckDevice(device, Placement::kStrict).ok()) continue;
+      return Invalid("tensor \"", tensor, "\" cannot be fed or fetched on \"", device,
+                     "\": the only device is ", kCpuDevice);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<RunWishes> WishesFromProto(const tf::RunOptions& options) {
   if (options.debug_options().debug_tensor_watch_opts_size() > 0) {
     return Invalid("RunOptions.debug_options is refused: tensors go to no file or other host");

@@ -18,6 +18,10 @@ namespace graphopt {
 // `options` with whatever the client switches off.
 absl::StatusOr<SessionOptions> ApplyConfig(const tensorflow::ConfigProto& config,
                                            SessionOptions options);
+// How devices are checked when nodes arrive, as opposed to when a run needs them.
+Placement PlacementOnArrival(const tensorflow::ConfigProto& config);
+// A callable's feed_devices and fetch_devices can only name the CPU.
+absl::Status CheckCallableDevices(const tensorflow::CallableOptions& options);
 absl::StatusOr<RunWishes> WishesFromProto(const tensorflow::RunOptions& options);
 
 // TakeTensor, with the feed named in an error.

@@ -68,7 +68,7 @@ def test_an_intermediate_tensor_can_be_fed(target):
         assert [session.run(y), session.run(y, {middle: 1.0})] == [7.0, 2.0]
 
 
-def test_callables_work_and_partial_runs_say_that_they_do_not(target):
+def test_a_callable_takes_positional_feeds(target):
     x = tf1.placeholder(tf.float32, [])
     y = x * x
     with connect(target) as session:
@@ -76,8 +76,19 @@ def test_callables_work_and_partial_runs_say_that_they_do_not(target):
         square = session._make_callable_from_options(options)
         assert square(np.array(3, np.float32)) == [9.0]
         del square
-        with pytest.raises(tf.errors.UnimplementedError):
-            session.partial_run_setup([y], [x])
+
+
+def test_a_callable_connects_tensors_and_names_devices(target):
+    x, a, b = (tf1.placeholder(tf.float32, []) for _ in range(3))
+    doubled, y = x * 2.0, a + b * 10.0
+    options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
+    options.tensor_connection.add(from_tensor=doubled.name, to_tensor=a.name)
+    options.tensor_connection.add(from_tensor=a.name, to_tensor=b.name)
+    with connect(target) as session:
+        cpu = session.list_devices()[0].name
+        options.feed_devices[x.name] = options.fetch_devices[y.name] = cpu
+        assert session._make_callable_from_options(options)(np.array(3, np.float32)) == [66.0]
+        assert session.run(y, {a: 1.0, b: 2.0}) == 21.0
 
 
 def test_reset_closes_sessions(target):
@@ -94,7 +105,12 @@ def test_a_missing_device_needs_soft_placement(target):
     with tf.device("/gpu:7"):
         y = -x
     with connect(target) as session, pytest.raises(tf.errors.InvalidArgumentError):
-        session.run(y, {x: 1.0})
+        session.run(x + 1.0, {x: 1.0})
+    pruned = tf1.ConfigProto(graph_options=tf1.GraphOptions(place_pruned_graph=True))
+    with connect(target, pruned) as session:
+        assert session.run(x + 1.0, {x: 1.0}) == 2.0
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            session.run(y, {x: 1.0})
     with connect(target, tf1.ConfigProto(allow_soft_placement=True)) as session:
         assert session.run(y, {x: 1.0}) == -1.0
 
