@@ -4,7 +4,9 @@ cc_test(
         "command_test.cc",
         "harness.cc",
         "harness.h",
+        "inspect_test.cc",
         "server_test.cc",
+        "watching_test.cc",
     ],
     data = [
         "//examples",
@@ -16,5 +18,6 @@ cc_test(
         "//graph",
         "//graph/io",
         "@deps//:gtest_main",
+        "@deps//:protobuf",
     ],
 )

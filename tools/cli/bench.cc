@@ -7,19 +7,22 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "graph/status_macros.h"
-#include "tools/cli/fetch_files.h"
 #include "tools/cli/job.h"
+#include "tools/cli/json.h"
+#include "tools/cli/profile.h"
 #include "tools/cli/subcommands.h"
+#include "tools/cli/table.h"
 
 namespace graphopt {
 namespace {
 
 constexpr Flag kSecondsFlag = {"seconds", "S", "How long to time runs. The default is 2."};
 constexpr Flag kJsonFlag = {"json", "", "Print the figures as one JSON object."};
+constexpr Flag kProfileFlag = {"profile", "", "Also show where the time goes, by op."};
 
 constexpr double kWarmUpShare = 0.1;
+constexpr double kProfileShare = 0.25;
 constexpr int kFewestRuns = 5;
 
 using Clock = std::chrono::steady_clock;
@@ -83,51 +86,79 @@ absl::StatusOr<Timings> TimeRuns(const Job& job, double seconds, int fewest_runs
   return timings;
 }
 
-std::string Readable(double micros) {
-  if (micros < 1e3) return absl::StrFormat("%.2f us", micros);
-  return micros < 1e6 ? absl::StrFormat("%.2f ms", micros / 1e3)
-                      : absl::StrFormat("%.2f s", micros / 1e6);
+// Leaves the last run's steps in `trace`.
+absl::StatusOr<Profile> ProfileRuns(const Job& job, double seconds, Trace& trace) {
+  const Clock::time_point begin = Clock::now();
+  Profile profile;
+  for (int64_t runs = 0; runs < kFewestRuns || Microseconds(Clock::now() - begin) < seconds * 1e6;
+       ++runs) {
+    trace.clear();
+    RETURN_IF_ERROR(job.Run({.trace = &trace}).status());
+    profile.Add(trace);
+  }
+  return profile;
 }
 
-void PrintFigures(Timings& timings, double first_result, bool as_json) {
-  const double median = timings.Quantile(0.5);
-  const double p90 = timings.Quantile(0.9);
-  if (as_json) {
-    std::cout << absl::StrFormat(R"({"median_us": %.3f, "min_us": %.3f, "p90_us": %.3f, )"
-                                 R"("first_result_us": %.3f, "runs": %d})",
-                                 median, timings.least(), p90, first_result, timings.count())
-              << "\n";
-    return;
-  }
-  std::cout << "median           " << Readable(median) << "\n"
-            << "fastest          " << Readable(timings.least()) << "\n"
-            << "90th percentile  " << Readable(p90) << "\n"
-            << "first result     " << Readable(first_result) << "\n"
-            << "timed runs       " << timings.count() << "\n";
+void PrintJson(Timings& timings, double first_result, const Profile* profile) {
+  auto micros = [](double value) { return Json::Number(std::round(value * 1e3) / 1e3); };
+  Json::Members figures = {{"median_us", micros(timings.Quantile(0.5))},
+                           {"min_us", micros(timings.least())},
+                           {"p90_us", micros(timings.Quantile(0.9))},
+                           {"first_result_us", micros(first_result)},
+                           {"runs", Json::Number(static_cast<double>(timings.count()))}};
+  if (profile != nullptr) figures.emplace_back("profile", profile->ToJson());
+  std::cout << Json::Object(figures).text() << "\n";
+}
+
+void PrintTables(Timings& timings, double first_result, const Profile* profile) {
+  PrintTable({{"median", ReadableTime(timings.Quantile(0.5))},
+              {"fastest", ReadableTime(timings.least())},
+              {"90th percentile", ReadableTime(timings.Quantile(0.9))},
+              {"first result", ReadableTime(first_result)},
+              {"timed runs", absl::StrCat(timings.count())}},
+             "ll");
+  if (profile == nullptr) return;
+  std::cout << "\n";
+  profile->Print();
 }
 
 absl::Status Bench(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const double seconds, SecondsFrom(arguments));
-  if (arguments.Has(kJsonFlag) && arguments.Has(kLabelsFlag)) {
-    return UsageError("--json cannot go with --labels");
-  }
+  const bool labels = arguments.Has(kLabelsFlag);
+  if (arguments.Has(kJsonFlag) && labels) return UsageError("--json cannot go with --labels");
+  Progress progress("loading");
   const Clock::time_point opening = Clock::now();
-  ASSIGN_OR_RETURN(Job opened, OpenJob(arguments));
+  ASSIGN_OR_RETURN(Job opened, OpenJob(arguments, progress));
   const absl::NoDestructor<Job> job(std::move(opened));  // Exit frees it faster.
+  progress.Show("running");
   ASSIGN_OR_RETURN(std::vector<Tensor> results, job->Run());
   const double first_result = Microseconds(Clock::now() - opening);
 
+  progress.Show("warming up");
   results.clear();
-  Trace trace;
-  ASSIGN_OR_RETURN(results, job->Run({.trace = arguments.Has(kLabelsFlag) ? &trace : nullptr,
-                                      .wait_for_compilation = true}));
+  ASSIGN_OR_RETURN(results, job->Run({.wait_for_compilation = true}));
   RETURN_IF_ERROR(TimeRuns(*job, seconds * kWarmUpShare, 1, results).status());
+  progress.Show("measuring");
   ASSIGN_OR_RETURN(Timings timings, TimeRuns(*job, seconds, kFewestRuns, results));
-  RETURN_IF_ERROR(WriteFetchFiles(results, job->fetch_files));
 
-  PrintLabels(trace);
-  if (!trace.empty()) std::cout << "\n";
-  PrintFigures(timings, first_result, arguments.Has(kJsonFlag));
+  // Tracing costs time, so it has runs of its own.
+  Trace trace;
+  std::optional<Profile> profile;
+  if (arguments.Has(kProfileFlag)) {
+    progress.Show("profiling");
+    ASSIGN_OR_RETURN(profile, ProfileRuns(*job, seconds * kProfileShare, trace));
+  } else if (labels || !job->trace_file.empty()) {
+    RETURN_IF_ERROR(job->Run({.trace = &trace}).status());
+  }
+  progress.End();
+  RETURN_IF_ERROR(job->WriteFiles(results, trace));
+
+  if (labels && !trace.empty()) {
+    PrintLabels(trace);
+    std::cout << "\n";
+  }
+  const auto print = arguments.Has(kJsonFlag) ? PrintJson : PrintTables;
+  print(timings, first_result, profile ? &*profile : nullptr);
   return absl::OkStatus();
 }
 
@@ -135,14 +166,14 @@ absl::Status Bench(const Arguments& arguments) {
 
 Command BenchCommand() {
   std::vector<Flag> flags = JobFlags();
-  flags.insert(flags.begin(), {kSecondsFlag, kJsonFlag});
+  flags.insert(flags.begin(), {kSecondsFlag, kJsonFlag, kProfileFlag});
   return {
       .name = "bench",
       .operand = "MODEL",
       .summary = "Time a graph's steady run and its first result.",
       .details =
           "It waits for compilation and warms up, then times whole runs from feeds to "
-          "fetches. Fetch files get the results of the last run.",
+          "fetches. Fetch files get the results of the last timed run.",
       .flags = std::move(flags),
       .examples = R"(
   # Time a model for five seconds.
@@ -150,6 +181,9 @@ Command BenchCommand() {
 
   # The same without optimization, for a script to compare.
   graphopt bench model.pb --feed=image=cat.npy --fetch=logits --no-optimize --json
+
+  # Which ops take the time?
+  graphopt bench model.pb --feed=image=cat.npy --fetch=logits --profile
 )",
       .run = Bench,
   };

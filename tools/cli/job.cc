@@ -7,8 +7,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "graph/io/file.h"
 #include "graph/io/npy.h"
 #include "graph/status_macros.h"
+#include "tools/cli/chrome_trace.h"
+#include "tools/cli/output_files.h"
 #include "tools/cli/session_flags.h"
 #include "tools/golden/labels.h"
 
@@ -20,12 +23,13 @@ constexpr Flag kFetchFlag = {"fetch", "TENSOR[=OUT.npy]",
                              "Compute this tensor, and write it to a file if one is named."};
 constexpr Flag kTargetFlag = {"target", "NODE", "Run this node for its effects."};
 constexpr Flag kInitFlag = {"init", "NODE", "Run this node once, first, without feeds."};
+constexpr Flag kTraceFlag = {"trace", "FILE", "Write the steps of a run as a Chrome trace."};
 
 std::pair<std::string, std::string> SplitTensorAndFile(std::string_view value) {
   return absl::StrSplit(value, absl::MaxSplits('=', 1));
 }
 
-absl::Status AddFetches(const Arguments& arguments, Job& job) {
+absl::Status AddOutputs(const Arguments& arguments, Job& job) {
   std::set<std::filesystem::path> taken;
   for (const std::string& value : arguments.All(kFetchFlag)) {
     const auto [tensor, file] = SplitTensorAndFile(value);
@@ -37,6 +41,12 @@ absl::Status AddFetches(const Arguments& arguments, Job& job) {
     }
     job.endpoints.fetches.push_back(tensor);
     job.fetch_files.push_back(file);
+  }
+  if (!arguments.Has(kTraceFlag)) return absl::OkStatus();
+  job.trace_file = arguments.Last(kTraceFlag);
+  if (job.trace_file.empty()) return UsageError("--trace needs a file's name");
+  if (taken.contains(std::filesystem::path(job.trace_file).lexically_normal())) {
+    return UsageError(absl::StrCat("a fetch and the trace would be written to ", job.trace_file));
   }
   return absl::OkStatus();
 }
@@ -57,17 +67,30 @@ absl::Status AddFeeds(const Arguments& arguments, Job& job) {
 
 }  // namespace
 
+absl::Status Job::WriteFiles(std::span<const Tensor> results, const Trace& trace) const {
+  std::vector<OutputFile> files;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (fetch_files[i].empty()) continue;
+    files.push_back({fetch_files[i], std::bind_front(WriteNpy, results[i])});
+  }
+  if (!trace_file.empty()) {
+    files.push_back(
+        {trace_file, [&](const std::string& path) { return WriteFile(path, ChromeTrace(trace)); }});
+  }
+  return WriteOutputFiles(files);
+}
+
 std::vector<Flag> JobFlags() {
-  return {kFeedFlag, kFetchFlag,  kTargetFlag,  kInitFlag,     kLabelsFlag,
+  return {kFeedFlag, kFetchFlag,  kTargetFlag,  kInitFlag,     kLabelsFlag,    kTraceFlag,
           kJitFlag,  kDeviceFlag, kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
 }
 
-absl::StatusOr<Job> OpenJob(const Arguments& arguments) {
+absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
   if (!arguments.Has(kFetchFlag) && !arguments.Has(kTargetFlag)) {
     return UsageError("give a --fetch or a --target; 'graphopt optimize MODEL' lists the sinks");
   }
   Job job{.endpoints = {.targets = arguments.All(kTargetFlag)}};
-  RETURN_IF_ERROR(AddFetches(arguments, job));
+  RETURN_IF_ERROR(AddOutputs(arguments, job));
   ASSIGN_OR_RETURN(SessionOptions options, SessionOptionsFrom(arguments));
   RETURN_IF_ERROR(AddFeeds(arguments, job));
   ASSIGN_OR_RETURN(Graph graph, LoadModel(arguments.operands[0]));
@@ -75,10 +98,12 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments) {
   // The session ends here, and with it the weights that optimization has replaced.
   Session session(std::move(graph), std::move(options));
   if (arguments.Has(kInitFlag)) {
+    progress.Show("initializing");
     ASSIGN_OR_RETURN(const auto initializer,
                      session.Prepare({.targets = arguments.All(kInitFlag)}));
     RETURN_IF_ERROR(initializer->Run({}, {}).status());
   }
+  progress.Show("planning");
   ASSIGN_OR_RETURN(job.callable, session.Prepare(job.endpoints));
   return job;
 }

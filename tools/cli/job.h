@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "executor/session.h"
 #include "tools/cli/command.h"
+#include "tools/cli/progress.h"
 
 namespace graphopt {
 
@@ -21,16 +22,20 @@ struct Job {
     return callable->Run(feeds, options);
   }
 
+  // The fetch files and the trace file: all or none.
+  absl::Status WriteFiles(std::span<const Tensor> results, const Trace& trace) const;
+
   Endpoints endpoints;
   std::vector<Tensor> feeds;
   std::vector<std::string> fetch_files;  // One for each fetch, empty if it has none.
+  std::string trace_file;                // Or empty.
   std::shared_ptr<const Callable> callable;
 };
 
 std::vector<Flag> JobFlags();
 
 // Reads the model and the feeds, runs the --init nodes, and optimizes.
-absl::StatusOr<Job> OpenJob(const Arguments& arguments);
+absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress);
 
 void PrintLabels(const Trace& trace);
 

@@ -24,6 +24,7 @@ std::string Overview(std::span<const Command> commands) {
   }
   return help + R"(
 Examples:
+  graphopt inspect model.pb
   graphopt optimize model.pb --fetch=logits --output=small.pb
   graphopt run model.pb --feed=image=cat.npy --fetch=logits --labels
   graphopt serve --listen=127.0.0.1:2222
@@ -65,8 +66,9 @@ int Conclude(absl::Status status, std::string_view invocation) {
 }
 
 int Main(std::span<char* const> words) {
-  const std::vector<Command> commands = {OptimizeCommand(), RunCommand(),  BenchCommand(),
-                                         ServeCommand(),    TestCommand(), OpsCommand()};
+  const std::vector<Command> commands = {InspectCommand(), OptimizeCommand(), RunCommand(),
+                                         BenchCommand(),   ServeCommand(),    TestCommand(),
+                                         OpsCommand()};
   if (words.size() < 2) {
     std::cerr << Overview(commands);
     return kExitUsage;

@@ -13,6 +13,7 @@
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
 #include "optimizer/optimizer.h"
+#include "tools/cli/progress.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/subcommands.h"
 
@@ -117,16 +118,20 @@ absl::Status OptimizeFile(const Arguments& arguments) {
       .disabled = DisabledNames(arguments),
       .fast_math = arguments.Has(kFastMathFlag),
       .clustering = arguments.Has(kClustersFlag) ? Clustering::kAuto : Clustering::kNone};
+  Progress progress("loading");
   ASSIGN_OR_RETURN(Graph loaded, LoadModel(arguments.operands[0]));
   absl::NoDestructor<Graph> graph(std::move(loaded));  // Exit frees it faster.
+  progress.Show("optimizing");
   ASSIGN_OR_RETURN(const OptimizerReport report, Optimize(*graph, endpoints, options));
 
   const std::string output = arguments.Last(kOutputFlag);
   if (!output.empty()) {
+    progress.Show("writing");
     ASSIGN_OR_RETURN(GraphSpec unlinked, Unlink(*graph));
     const absl::NoDestructor<GraphSpec> spec(std::move(unlinked));
     RETURN_IF_ERROR(WriteGraphFile(*spec, output));
   }
+  progress.End();
 
   WarnOfUnknownOps(*graph);
   PrintKeptSinks(report.kept_sinks);

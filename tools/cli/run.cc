@@ -3,7 +3,6 @@
 #include "absl/base/no_destructor.h"
 #include "graph/io/notation.h"
 #include "graph/status_macros.h"
-#include "tools/cli/fetch_files.h"
 #include "tools/cli/job.h"
 #include "tools/cli/subcommands.h"
 
@@ -13,15 +12,19 @@ namespace {
 constexpr int64_t kMostElementsPrinted = 100;
 
 absl::Status RunOnce(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(Job opened, OpenJob(arguments));
+  Progress progress("loading");
+  ASSIGN_OR_RETURN(Job opened, OpenJob(arguments, progress));
   const absl::NoDestructor<Job> job(std::move(opened));  // Exit frees it faster.
+  progress.Show("running");
+  const bool labels = arguments.Has(kLabelsFlag);
   Trace trace;
   ASSIGN_OR_RETURN(const std::vector<Tensor> results,
-                   job->Run({.trace = arguments.Has(kLabelsFlag) ? &trace : nullptr}));
-  RETURN_IF_ERROR(WriteFetchFiles(results, job->fetch_files));
+                   job->Run({.trace = labels || !job->trace_file.empty() ? &trace : nullptr}));
+  progress.End();
+  RETURN_IF_ERROR(job->WriteFiles(results, trace));
 
-  PrintLabels(trace);
-  std::string_view gap = trace.empty() ? "" : "\n";
+  if (labels) PrintLabels(trace);
+  std::string_view gap = labels && !trace.empty() ? "\n" : "";
   for (size_t i = 0; i < results.size(); ++i) {
     if (!job->fetch_files[i].empty()) continue;
     std::cout << std::exchange(gap, "") << job->endpoints.fetches[i] << " = "
@@ -50,6 +53,9 @@ Command RunCommand() {
 
   # See what executes, with each op as a step of its own.
   graphopt run model.pb --feed=image=cat.npy --fetch=logits --labels --jit=off
+
+  # See when it executes, in Perfetto or chrome://tracing.
+  graphopt run model.pb --feed=image=cat.npy --fetch=logits --trace=trace.json
 )",
       .run = RunOnce,
   };

@@ -6,6 +6,7 @@
 namespace graphopt {
 
 // Each is in the file of its name.
+Command InspectCommand();
 Command OptimizeCommand();
 Command RunCommand();
 Command BenchCommand();

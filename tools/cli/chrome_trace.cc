@@ -1,0 +1,34 @@
+#include "tools/cli/chrome_trace.h"
+
+#include "tools/cli/json.h"
+
+namespace graphopt {
+namespace {
+
+Json Micros(int64_t nanos) { return Json::Number(static_cast<double>(nanos) / 1e3); }
+
+Json EventOf(const StepRecord& step, int64_t origin_nanos) {
+  Json::Members details = {{"name", Json::String(step.node)}, {"label", Json::String(step.label)}};
+  std::vector<Json> members;
+  members.reserve(step.members.size());
+  for (const OpRecord& member : step.members) members.push_back(Json::String(member.label));
+  if (!members.empty()) details.emplace_back("members", Json::Array(members));
+  return Json::Object({{"name", Json::String(step.op)},
+                       {"ph", Json::String("X")},
+                       {"pid", Json::Number(0)},
+                       {"tid", Json::Number(0)},
+                       {"ts", Micros(step.start_nanos - origin_nanos)},
+                       {"dur", Micros(step.duration_nanos)},
+                       {"args", Json::Object(details)}});
+}
+
+}  // namespace
+
+std::string ChromeTrace(const Trace& trace) {
+  std::vector<Json> events;
+  events.reserve(trace.size());
+  for (const StepRecord& step : trace) events.push_back(EventOf(step, trace.front().start_nanos));
+  return Json::Object({{"traceEvents", Json::Array(events)}}).text() + "\n";
+}
+
+}  // namespace graphopt

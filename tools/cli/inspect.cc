@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "graph/status_macros.h"
+#include "tools/cli/json.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/session_flags.h"
+#include "tools/cli/shape_flag.h"
+#include "tools/cli/subcommands.h"
+#include "tools/cli/table.h"
+#include "tools/cost/summary.h"
+
+namespace graphopt {
+namespace {
+
+constexpr Flag kFetchFlag = {"fetch", "TENSOR", "Look only at what this tensor needs."};
+constexpr Flag kTargetFlag = {"target", "NODE", "Look only at what this node needs."};
+constexpr Flag kJsonFlag = {"json", "", "Print everything as one JSON object."};
+
+absl::Status SetInputShape(Graph& graph, const std::string& name, const Shape& shape) {
+  ASSIGN_OR_RETURN(const Value value, graph.ValueNamed(name));
+  Node* const node = value.node;
+  if (!node->Has(Trait::kInput)) return node->Blame(Invalid("it is no input"));
+  const auto& declared = node->attrs().Get<Shape>("shape");
+  const std::optional<Shape> both = Unify(declared, shape);
+  if (!both) return node->Blame(Invalid("its shape is ", declared, ", not ", shape));
+  graph.SetAttr(node, "shape", *both);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ModelSummary> SummaryFrom(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const auto shapes, ShapesFrom(arguments));
+  Progress progress("loading");
+  ASSIGN_OR_RETURN(Graph graph, LoadModel(arguments.operands[0]));
+  progress.Show("counting");
+  for (const auto& [name, shape] : shapes) {
+    RETURN_IF_ERROR(WithContext(SetInputShape(graph, name, shape), "--shape"));
+  }
+  graph.Refine();
+  return Summarize(std::move(graph),
+                   {.fetches = arguments.All(kFetchFlag), .targets = arguments.All(kTargetFlag)});
+}
+
+// Such as "1,234", or "1,234+" if that is not all.
+std::string Readable(const Tally& tally) {
+  if (tally.partial && tally.known == 0) return "?";
+  std::string digits = absl::StrFormat("%.0f", tally.known);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return tally.partial ? digits + "+" : digits;
+}
+
+std::string Readable(int64_t count) { return Readable(Tally{static_cast<double>(count)}); }
+
+void PrintPorts(const ModelSummary& summary) {
+  std::vector<TableRow> rows;
+  auto add = [&](const char* role, const std::vector<ModelSummary::Port>& ports) {
+    for (const auto& [name, dtype, shape] : ports) {
+      rows.push_back({role, name, absl::StrCat(dtype, shape)});
+    }
+  };
+  add("input", summary.inputs);
+  add("output", summary.outputs);
+  PrintTable(rows, "lll");
+}
+
+void PrintOps(const ModelSummary& summary) {
+  std::vector<std::pair<std::string, ModelSummary::Op>> ops(summary.ops.begin(), summary.ops.end());
+  std::ranges::stable_sort(ops, std::greater(), [](const auto& entry) {
+    return std::pair(entry.second.flops.known, entry.second.nodes);
+  });
+  std::vector<TableRow> rows = {{"op", "nodes", "FLOPs"}};
+  for (const auto& [name, op] : ops) rows.push_back({name, Readable(op.nodes), Readable(op.flops)});
+  PrintTable(rows, "lrr");
+}
+
+void PrintSummary(const ModelSummary& summary) {
+  PrintPorts(summary);
+  std::cout << "\n";
+  PrintOps(summary);
+  std::cout << "\n";
+  PrintTable({{"nodes", Readable(summary.nodes)},
+              {"functions", Readable(summary.functions)},
+              {"parameters", Readable(summary.parameters)},
+              {"parameter bytes", Readable(summary.parameter_bytes)},
+              {"FLOPs", Readable(summary.flops)},
+              {"bytes moved", Readable(summary.bytes_moved)}},
+             "lr");
+  if (summary.flops.partial || summary.bytes_moved.partial || summary.parameters.partial) {
+    std::cout << "\nFigures with + or ? are partial, as some sizes are unknown.";
+    auto is_open = [](const ModelSummary::Port& input) { return !input.shape.fully_known(); };
+    if (std::ranges::any_of(summary.inputs, is_open)) std::cout << " --shape gives an input's.";
+    std::cout << "\n";
+  }
+  if (summary.has_control_flow) std::cout << "\nEach branch and each loop's body counts once.\n";
+}
+
+Json CountToJson(int64_t count) { return Json::Number(static_cast<double>(count)); }
+
+Json ShapeToJson(const Shape& shape) {
+  std::vector<Json> sizes;
+  sizes.reserve(shape.dims().size());
+  for (const Dim dim : shape.dims()) {
+    sizes.push_back(dim.known() ? CountToJson(dim.value()) : Json::Null());
+  }
+  return shape.has_rank() ? Json::Array(sizes) : Json::Null();
+}
+
+Json PortsToJson(const std::vector<ModelSummary::Port>& ports) {
+  std::vector<Json> items;
+  items.reserve(ports.size());
+  for (const auto& [name, dtype, shape] : ports) {
+    items.push_back(Json::Object({{"name", Json::String(name)},
+                                  {"dtype", Json::String(NameOf(dtype))},
+                                  {"shape", ShapeToJson(shape)}}));
+  }
+  return Json::Array(items);
+}
+
+Json SummaryToJson(const ModelSummary& summary) {
+  Json::Members ops;
+  for (const auto& [name, op] : summary.ops) {
+    ops.emplace_back(name, Json::Object({{"nodes", CountToJson(op.nodes)},
+                                         {"flops", Json::Number(op.flops.known)},
+                                         {"partial", Json::Bool(op.flops.partial)}}));
+  }
+  Json::Members members = {{"inputs", PortsToJson(summary.inputs)},
+                           {"outputs", PortsToJson(summary.outputs)},
+                           {"ops", Json::Object(ops)},
+                           {"nodes", CountToJson(summary.nodes)},
+                           {"functions", CountToJson(summary.functions)}};
+  std::vector<Json> partial;
+  auto add = [&](const char* key, const Tally& tally) {
+    members.emplace_back(key, Json::Number(tally.known));
+    if (tally.partial) partial.push_back(Json::String(key));
+  };
+  add("parameters", summary.parameters);
+  add("parameter_bytes", summary.parameter_bytes);
+  add("flops", summary.flops);
+  add("bytes_moved", summary.bytes_moved);
+  members.emplace_back("partial", Json::Array(partial));
+  members.emplace_back("has_control_flow", Json::Bool(summary.has_control_flow));
+  return Json::Object(members);
+}
+
+absl::Status Inspect(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const ModelSummary summary, SummaryFrom(arguments));
+  if (arguments.Has(kJsonFlag)) {
+    std::cout << SummaryToJson(summary).text() << "\n";
+  } else {
+    PrintSummary(summary);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command InspectCommand() {
+  return {
+      .name = "inspect",
+      .operand = "MODEL",
+      .summary = "Show a model's inputs, outputs, ops, parameters and FLOPs.",
+      .details =
+          "Functions count too. Without --fetch and --target, the outputs are the graph's sinks. "
+          "A figure that needs unknown sizes is marked as partial.",
+      .flags = {kShapeFlag, kFetchFlag, kTargetFlag, kJsonFlag},
+      .examples = R"(
+  # What does this model take and give?
+  graphopt inspect model.pb
+
+  # Its FLOPs on one image, for a script.
+  graphopt inspect model.pb --shape=image=1,224,224,3 --json
+)",
+      .run = Inspect,
+  };
+}
+
+}  // namespace graphopt

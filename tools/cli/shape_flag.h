@@ -1,0 +1,21 @@
+#ifndef TOOLS_CLI_SHAPE_FLAG_H_
+#define TOOLS_CLI_SHAPE_FLAG_H_
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "graph/shape.h"
+#include "tools/cli/command.h"
+
+namespace graphopt {
+
+inline constexpr Flag kShapeFlag = {"shape", "INPUT=SIZE,...",
+                                    "Take this input to have these sizes."};
+
+// By the input's name. Of two for one name the last counts.
+absl::StatusOr<std::map<std::string, Shape>> ShapesFrom(const Arguments& arguments);
+
+}  // namespace graphopt
+
+#endif  // TOOLS_CLI_SHAPE_FLAG_H_
