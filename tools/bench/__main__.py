@@ -21,12 +21,23 @@ from tools.bench.measure import EngineError, run
 from tools.bench.report import Settings
 
 MODES = {"execute": execute.compare, "optimize": optimize.compare}
-WORKLOADS = ["mlp_batch1", "ranker", "pointwise", "bert_mini", "mobilenet_v2", "resnet50"]
+WORKLOADS = [
+    "mlp_batch1",
+    "ranker",
+    "lstm_loop",
+    "pointwise",
+    "bert_mini",
+    "mobilenet_v2",
+    "resnet50",
+    "l2hmc_train",
+    "seq2seq_mixed_train",
+]
 
 
 def load_workload(name: str) -> Case:
     """Generates the workload on first use, and again when its definition or TensorFlow changes."""
-    sources = (Path(__file__).with_name(file) for file in ("workloads.py", "stock.py", "peers.yml"))
+    files = ("workloads.py", "training.py", "building.py", "case.py", "stock.py", "peers.yml")
+    sources = (Path(__file__).with_name(file) for file in files)
     version = hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
     folder = Path(os.environ["GRAPHOPT_CACHE"]) / f"workloads-{version}" / name
     if not folder.exists():

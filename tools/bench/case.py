@@ -1,4 +1,4 @@
-"""A workload on disk: a frozen graph, its feeds, and the results of unoptimized TensorFlow."""
+"""A workload on disk: a graph, its feeds, and the results of unoptimized TensorFlow."""
 
 from __future__ import annotations
 
@@ -9,6 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+# Training is checked after as many steps as `graphopt bench --seconds=0` takes.
+CHECKED_TRAINING_STEPS = 8
+# How far each variable has come by then, as a dropped update hardly shows in the loss. Adam gives a
+# gradient that is all rounding error a full step, hence the tolerance. Timed steps leave it out.
+MOVED = "moved:0"
+MOVED_RTOL = 0.05
+
 
 @dataclass(frozen=True)
 class Case:
@@ -17,6 +24,7 @@ class Case:
     fetches: dict[str, str]
     rtol: float
     atol: float
+    init: str | None  # For a training step: the node that sets its variables.
 
     @classmethod
     def load(cls, folder: Path) -> Case:
@@ -30,6 +38,10 @@ class Case:
     def model(self) -> Path:
         return self.folder / "graph.pb"
 
+    @property
+    def timed_fetches(self) -> list[str]:
+        return [name for name in self.fetches if name != MOVED]
+
     def inputs(self) -> dict[str, np.ndarray]:
         return {name: np.load(self.folder / file) for name, file in self.feeds.items()}
 
@@ -41,7 +53,8 @@ class Case:
         for (name, want), got in zip(self.expected().items(), results, strict=True):
             if (got.dtype, got.shape) != (want.dtype, want.shape):
                 raise ValueError(f"{name} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}")
-            wrong = ~np.isclose(got, want, rtol=self.rtol, atol=self.atol, equal_nan=True)
+            rtol = MOVED_RTOL if name == MOVED else self.rtol
+            wrong = ~np.isclose(got, want, rtol=rtol, atol=self.atol, equal_nan=True)
             if wrong.any():
                 raise ValueError(
                     f"{name} is wrong in {wrong.sum()} of {wrong.size} elements, "

@@ -34,19 +34,35 @@ def time_peer(peer: str, case: Case, settings: Settings) -> Figures:
     return measure_worker(job, case.folder, settings.seconds, env=PEERS[peer])
 
 
-def time_graphopt(case: Case, settings: Settings) -> Figures:
-    """Starts with an empty cache. A time counts only if the last timed step was right."""
+def bench_graphopt(case: Case, flags: list[str]) -> Figures:
+    """Starts with an empty cache."""
+    command = [GRAPHOPT, "bench", str(case.model), "--json", *flags]
+    command += [f"--feed={name}={case.folder / file}" for name, file in case.feeds.items()]
+    command += [f"--init={case.init}"] if case.init else []
+    with tempfile.TemporaryDirectory() as cache:
+        return measure(command, {"XDG_CACHE_HOME": cache})
+
+
+def bench_and_check(case: Case, flags: list[str]) -> Figures:
+    """Raises unless the last timed step was right."""
     with tempfile.TemporaryDirectory() as scratch:
         outputs = {name: Path(scratch) / file for name, file in case.fetches.items()}
-        command = [GRAPHOPT, "bench", str(case.model), "--json", f"--seconds={settings.seconds}"]
-        command += [f"--feed={name}={case.folder / file}" for name, file in case.feeds.items()]
-        command += [f"--fetch={name}={file}" for name, file in outputs.items()]
-        figures = measure(command + settings.flags, {"XDG_CACHE_HOME": scratch})
+        fetches = [f"--fetch={name}={file}" for name, file in outputs.items()]
+        figures = bench_graphopt(case, flags + fetches)
         try:
             case.check(np.load(file) for file in outputs.values())
         except (OSError, ValueError) as error:
             raise EngineError(error) from error
     return figures
+
+
+def time_graphopt(case: Case, settings: Settings) -> Figures:
+    """Training gives other results at each step, so a short run of its own checks it."""
+    flags = [f"--seconds={settings.seconds}", *settings.flags]
+    if not case.init:
+        return bench_and_check(case, flags)
+    bench_and_check(case, [*flags, "--seconds=0"])
+    return bench_graphopt(case, flags + [f"--fetch={name}" for name in case.timed_fetches])
 
 
 def time_engines(case: Case, settings: Settings) -> Results:

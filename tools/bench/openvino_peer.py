@@ -46,6 +46,8 @@ class Api:
 
 def open_step(case: Case) -> tuple[Callable[[], None], float]:
     """Returns the step and the seconds to its first result. Raises if that result is wrong."""
+    if case.init:
+        raise ValueError("OpenVINO does not train")
     api, feeds = Api(), case.inputs()
     start = time.perf_counter()
     core = api.make("ov_core_create")

@@ -16,6 +16,7 @@ def time_graphopt(case: Case) -> Figures:
         command = [GRAPHOPT, "optimize", str(case.model), f"--output={output}"]
         command += [f"--feed={name}" for name in case.feeds]
         command += [f"--fetch={name}" for name in case.fetches]
+        command += [f"--target={case.init}"] if case.init else []
         seconds = min(timeit.repeat(lambda: run(command), repeat=5, number=1))
         return measure_worker("check", case.folder, output) | {"seconds": seconds}
 

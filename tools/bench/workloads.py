@@ -1,12 +1,12 @@
 """The workloads, whose weights are seeded random numbers.
 
-`python -m tools.bench.workloads NAME FOLDER` writes what the function NAME returns as a Case.
+`python -m tools.bench.workloads NAME FOLDER` writes a Case of what the function NAME, here or in
+training.py, returns.
 """
 
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,22 +14,10 @@ import tensorflow as tf
 import tf_keras
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from tools.bench.stock import open_session
-
-rng = np.random.default_rng(0)
-
-
-@dataclass
-class Workload:
-    graph_def: tf.compat.v1.GraphDef
-    feeds: dict[str, np.ndarray]
-    fetches: list[str]
-    rtol: float = 1e-3
-    atol: float = 1e-4
-
-
-def normal(*shape: int, scale: float = 1.0) -> np.ndarray:
-    return (rng.standard_normal(shape) * scale).astype(np.float32)
+from tools.bench import training
+from tools.bench.building import Workload, normal, rng
+from tools.bench.case import MOVED
+from tools.bench.stock import open_session, run_to_check
 
 
 def frozen(model: Callable[..., tf.Tensor], *inputs: np.ndarray) -> Workload:
@@ -95,6 +83,14 @@ def ranker() -> Workload:
     return frozen(model, rng.integers(0, 5000, (64, 26)), normal(64, 13))
 
 
+def lstm_loop() -> Workload:
+    """A Keras LSTM of 128 units over 100 time steps: a while loop over tensor lists."""
+    tf_keras.utils.set_random_seed(0)
+    layer = tf_keras.layers.RNN(tf_keras.layers.LSTMCell(128), return_sequences=True)
+    layer.build((None, 100, 40))
+    return frozen(lambda x: layer(x), normal(4, 100, 40))
+
+
 def pointwise() -> Workload:
     """Layer norm, GELU and softmax over 2048 x 1024 floats: bound by memory traffic."""
 
@@ -143,13 +139,20 @@ def write(work: Workload, folder: Path) -> None:
             np.save(folder / file, tensors[name])
         return files
 
+    fetches = [*work.fetches, MOVED] if work.init else work.fetches
     with open_session(work.graph_def, optimize=False) as session:
-        results = session.run({name: name for name in work.fetches}, work.feeds)
+        results = run_to_check(session, fetches, work.feeds, work.init)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "graph.pb").write_bytes(work.graph_def.SerializeToString())
-    files = {"feeds": save("in", work.feeds), "fetches": save("out", results)}
-    (folder / "case.json").write_text(json.dumps(files | {"rtol": work.rtol, "atol": work.atol}))
+    files = {
+        "feeds": save("in", work.feeds),
+        "fetches": save("out", dict(zip(fetches, results, strict=True))),
+    }
+    settings = {"rtol": work.rtol, "atol": work.atol, "init": work.init}
+    (folder / "case.json").write_text(json.dumps(files | settings))
 
 
 if __name__ == "__main__":
-    write(globals()[sys.argv[1]](), Path(sys.argv[2]))
+    name, folder = sys.argv[1:]
+    define = getattr(training, name, None) or globals()[name]
+    write(define(), Path(folder))
