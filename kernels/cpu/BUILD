@@ -43,13 +43,22 @@ cc_library(
     deps = ["//graph:tensor"],
 )
 
+cc_library(
+    name = "test_tensors",
+    testonly = True,
+    hdrs = ["test_tensors.h"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = ["//kernels"],
+)
+
 cc_test(
     name = "cpu_test",
     size = "small",
-    srcs = glob(["*_test.cc"]) + ["test_tensors.h"],
+    srcs = glob(["*_test.cc"]),
     copts = ["-O0"],  # Optimizing the tests takes longer than running them.
     deps = [
         ":cpu",
+        ":test_tensors",
         "//kernels",
         "@deps//:gtest_main",
     ],

@@ -1,8 +1,28 @@
 #include "kernels/media/kernels.h"
 
+#include "kernels/media/families.h"
+
 namespace graphopt {
 
-void AddMediaKernels(KernelRegistry& /*registry*/) {}
-void AddMediaTensorKernels(TensorKernelRegistry& /*registry*/) {}
+void AddMediaKernels(KernelRegistry& registry) {
+  media::AddBilinearKernel(registry);
+  media::AddColorKernels(registry);
+  media::AddCropKernels(registry);
+  media::AddFakeQuantKernels(registry);
+  media::AddFilterKernels(registry);
+  media::AddMfccKernel(registry);
+  media::AddNearestKernels(registry);
+  media::AddPatchKernel(registry);
+  media::AddQuantizationKernels(registry);
+  media::AddSpectrogramKernel(registry);
+  media::AddSuppressionKernels(registry);
+  media::AddWavKernels(registry);
+}
+
+void AddMediaTensorKernels(TensorKernelRegistry& registry) {
+  media::AddRaggedKernels(registry);
+  media::AddSuppressionKernels(registry);
+  media::AddWavKernels(registry);
+}
 
 }  // namespace graphopt
