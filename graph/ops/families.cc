@@ -8,6 +8,7 @@ OpSpecs AudioOps();
 OpSpecs BlockOps();
 OpSpecs CheckOps();
 OpSpecs ContainerOps();
+OpSpecs ConvolutionOps();
 OpSpecs DiagonalOps();
 OpSpecs EinsumOps();
 OpSpecs ElementwiseOps();
@@ -22,6 +23,7 @@ OpSpecs LayoutOps();
 OpSpecs LinearAlgebraOps();
 OpSpecs LossOps();
 OpSpecs NormalizationOps();
+OpSpecs PoolOps();
 OpSpecs ProductOps();
 OpSpecs QuantizationOps();
 OpSpecs RaggedOps();
@@ -35,18 +37,17 @@ OpSpecs SlicingOps();
 OpSpecs StructureOps();
 OpSpecs VariableOps();
 OpSpecs ViewOps();
-OpSpecs WindowOps();
 
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {AudioOps,         BlockOps,       CheckOps,         ContainerOps,    DiagonalOps,
-        EinsumOps,        ElementwiseOps, FillOps,          FourierOps,      GatherOps,
-        ImageOps,         IndexingOps,    JoiningOps,       LayerVariantOps, LayoutOps,
-        LinearAlgebraOps, LossOps,        NormalizationOps, ProductOps,      QuantizationOps,
-        RaggedOps,        RandomOps,      RecurrentOps,     ReductionOps,    SegmentOps,
-        SequenceOps,      ShapeOps,       SlicingOps,       StructureOps,    VariableOps,
-        ViewOps,          WindowOps}) {
+       {AudioOps,     BlockOps,         CheckOps,       ContainerOps,     ConvolutionOps,
+        DiagonalOps,  EinsumOps,        ElementwiseOps, FillOps,          FourierOps,
+        GatherOps,    ImageOps,         IndexingOps,    JoiningOps,       LayerVariantOps,
+        LayoutOps,    LinearAlgebraOps, LossOps,        NormalizationOps, PoolOps,
+        ProductOps,   QuantizationOps,  RaggedOps,      RandomOps,        RecurrentOps,
+        ReductionOps, SegmentOps,       SequenceOps,    ShapeOps,         SlicingOps,
+        StructureOps, VariableOps,      ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

@@ -228,10 +228,7 @@ absl::StatusOr<Window> PatchWindow(const AttrMap& attrs, const Dims& images) {
   if (sizes[0] != 1 || sizes[3] != 1) {
     return absl::UnimplementedError("ksizes must be 1 for the batch and the depth");
   }
-  AttrMap as_convolution = attrs;
-  as_convolution.Set("data_format", "NHWC");
-  as_convolution.Set("dilations", attrs.List("rates"));
-  return WindowOf(as_convolution, images, {sizes[1], sizes[2]});
+  return WindowOf(attrs, images, {sizes[1], sizes[2]});
 }
 
 OpSpecs ImageOps() {

@@ -1,9 +1,10 @@
-// The gradients and the fused forms of layers. Their rules lean on those of the layers themselves.
+// The gradient of a batch norm, and the fused forms of layers. Their rules lean on those of the
+// layers themselves.
 
 #include <vector>
 
-#include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
+#include "graph/ops/layer_arguments.h"
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
 
@@ -27,69 +28,6 @@ absl::StatusOr<Shape> ResultOf(std::string_view layer, const AttrMap& attrs,
   return outputs[0].shape;
 }
 
-// `input` is the result of a layer, or its gradient.
-absl::Status CheckLikeResult(const ShapeContext& ctx, int input, const Shape& result) {
-  if (Unify(ctx.shape(input), result)) return absl::OkStatus();
-  return Invalid(ArgumentName(ctx, input), " must have the shape ", result,
-                 " of the layer's result, but has ", ctx.shape(input));
-}
-
-// The shape of an image or a filter that `input` spells out.
-absl::StatusOr<Shape> FourSizes(ShapeContext& ctx, int input) {
-  RETURN_IF_ERROR(PerAxisArgument(ctx, input, 4).status());
-  ASSIGN_OR_RETURN(Shape shape, ShapeArgument(ctx, input));
-  return shape.has_rank() ? std::move(shape) : Shape::OfRank(4);
-}
-
-absl::Status CheckConvolution(const ShapeContext& ctx, const Shape& input, const Shape& filter) {
-  const char* layer = ctx.op().name.starts_with("Conv2D") ? "Conv2D" : "DepthwiseConv2dNative";
-  ASSIGN_OR_RETURN(const Shape result, ResultOf(layer, ctx.attrs(), {input, filter}));
-  return CheckLikeResult(ctx, 2, result);
-}
-
-absl::Status BackpropInputShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Shape input, FourSizes(ctx, 0));
-  RETURN_IF_ERROR(CheckConvolution(ctx, input, ctx.shape(1)));
-  return ctx.SetShape(input);
-}
-
-// Here `input_sizes` may also be just the height and the width.
-absl::Status TransposedConvolutionShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Shape sizes, ctx.ShapeOfRank(0, 1));
-  if (!sizes[0].known()) return ctx.SetShape(Shape::OfRank(4));
-  if (!sizes[0].Is(2)) return BackpropInputShape(ctx);
-  ASSIGN_OR_RETURN(const bool channels_first, IsChannelsFirst(ctx.attrs()));
-  ASSIGN_OR_RETURN(const Shape plane, ShapeArgument(ctx, 0));
-  ASSIGN_OR_RETURN(const Shape filter, ctx.ShapeOfRank(1, 4));
-  ASSIGN_OR_RETURN(const Shape gradient, ctx.ShapeOfRank(2, 4));
-  DimVector dims = plane.has_rank() ? plane.dims() : DimVector(2);
-  dims.insert(channels_first ? dims.begin() : dims.end(), filter[2]);
-  dims.insert(dims.begin(), gradient[0]);
-  const Shape input(std::move(dims));
-  RETURN_IF_ERROR(CheckConvolution(ctx, input, filter));
-  return ctx.SetShape(input);
-}
-
-absl::Status BackpropFilterShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Shape filter, FourSizes(ctx, 1));
-  RETURN_IF_ERROR(CheckConvolution(ctx, ctx.shape(0), filter));
-  return ctx.SetShape(filter);
-}
-
-absl::Status MaxPoolGradShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Shape input, ctx.ShapeOfRank(0, 4));
-  ASSIGN_OR_RETURN(const Shape result, ResultOf("MaxPool", ctx.attrs(), {input}));
-  for (const int i : {1, 2}) RETURN_IF_ERROR(CheckLikeResult(ctx, i, result));
-  return ctx.SetShape(input);
-}
-
-absl::Status AvgPoolGradShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Shape input, FourSizes(ctx, 0));
-  ASSIGN_OR_RETURN(const Shape result, ResultOf("AvgPool", ctx.attrs(), {input}));
-  RETURN_IF_ERROR(CheckLikeResult(ctx, 1, result));
-  return ctx.SetShape(input);
-}
-
 absl::Status BatchNormGradShape(ShapeContext& ctx) {
   const std::string& format = ctx.attrs().String("data_format");
   const Shape& scale = ctx.shape(2);
@@ -103,43 +41,65 @@ absl::Status BatchNormGradShape(ShapeContext& ctx) {
   return ctx.SetShape(x);
 }
 
+// Checks the arguments of one of the `fused_ops`, which start at input `next`, and passes them.
+absl::Status CheckFusedStep(const ShapeContext& ctx, std::string_view step, const Shape& result,
+                            int& next) {
+  const int count = step == "FusedBatchNorm" ? 4 : step == "BiasAdd" || step == "Add" ? 1 : 0;
+  const int end = next + count;
+  if (end > ctx.num_inputs()) return Invalid("the fused ", step, " lacks an argument");
+  const Dim channels = result[ctx.attrs().String("data_format").starts_with("NC") ? 1 : -1];
+  for (; next < end; ++next) {
+    if (step == "Add") {
+      RETURN_IF_ERROR(CheckLikeResult(ctx, next, result));
+    } else if (!Unify(ctx.shape(next).ElementCount(), channels)) {
+      return Invalid("the result has ", channels, " channels but an argument of the fused ", step,
+                     " has shape ", ctx.shape(next));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Which of the `fused_ops` can run is for the kernel to say.
 absl::Status SetFusedShape(ShapeContext& ctx, std::string_view layer) {
   ASSIGN_OR_RETURN(const Shape result, ResultOf(layer, ctx.attrs(), {ctx.shape(0), ctx.shape(1)}));
-  const std::vector<std::string>& steps = ctx.attrs().List("fused_ops").strings;
-  if (steps.empty() || steps[0] != "BiasAdd") return ctx.SetShape(result);
-  if (ctx.num_inputs() < 3) return Invalid("a fused BiasAdd needs a bias");
-  const Dim channels = result[ctx.attrs().String("data_format") == "NCHW" ? 1 : -1];
-  if (!Unify(ctx.shape(2).ElementCount(), channels)) {
-    return Invalid("the result has ", channels, " channels but the bias has shape ", ctx.shape(2));
+  int next = 2;
+  for (const std::string& step : ctx.attrs().List("fused_ops").strings) {
+    RETURN_IF_ERROR(CheckFusedStep(ctx, step, result, next));
   }
   return ctx.SetShape(result);
 }
 
 absl::Status FusedMatMulShape(ShapeContext& ctx) { return SetFusedShape(ctx, "MatMul"); }
 
-absl::Status FusedConvolutionShape(ShapeContext& ctx) {
+absl::Status FusedConv2DShape(ShapeContext& ctx) {
   if (ctx.attrs().String("filter_format") != "HWIO") {
     return absl::UnimplementedError("filter_format must be HWIO");
   }
   return SetFusedShape(ctx, "Conv2D");
 }
 
+absl::Status FusedConv3DShape(ShapeContext& ctx) {
+  if (!ctx.attrs().Ints("padding_list").empty()) {
+    return absl::UnimplementedError("padding_list must be empty");
+  }
+  return SetFusedShape(ctx, "Conv3D");
+}
+
+absl::Status FusedDepthwiseShape(ShapeContext& ctx) {
+  return SetFusedShape(ctx, "DepthwiseConv2dNative");
+}
+
 }  // namespace
 
 OpSpecs LayerVariantOps() {
   return {
-      {"Conv2DBackpropInput", TransposedConvolutionShape, Trait::kCompilable},
-      {"Conv2DBackpropFilter", BackpropFilterShape, Trait::kCompilable},
-      {"DepthwiseConv2dNativeBackpropInput", BackpropInputShape, Trait::kCompilable},
-      {"DepthwiseConv2dNativeBackpropFilter", BackpropFilterShape, Trait::kCompilable},
-      {"MaxPoolGrad", MaxPoolGradShape, Trait::kCompilable},
-      {"AvgPoolGrad", AvgPoolGradShape, Trait::kCompilable},
       {"FusedBatchNormGrad", BatchNormGradShape, Trait::kCompilable},
       {"FusedBatchNormGradV2", BatchNormGradShape, Trait::kCompilable},
       {"FusedBatchNormGradV3", BatchNormGradShape, Trait::kCompilable},
       {"_FusedMatMul", FusedMatMulShape, Trait::kCompilable},
-      {"_FusedConv2D", FusedConvolutionShape, Trait::kCompilable},
+      {"_FusedConv2D", FusedConv2DShape, Trait::kCompilable},
+      {"_FusedConv3D", FusedConv3DShape, Trait::kCompilable},
+      {"_FusedDepthwiseConv2dNative", FusedDepthwiseShape, Trait::kCompilable},
   };
 }
 

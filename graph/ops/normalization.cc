@@ -1,7 +1,10 @@
-// Softmax and batch norm.
+// Softmax, batch norm and local response norm.
+
+#include <utility>
 
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
+#include "graph/ops/layer_arguments.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -35,6 +38,30 @@ absl::Status BatchNormShape(ShapeContext& ctx) {
   return ctx.SetShape(x);
 }
 
+// A batch norm, then maybe the sum with a side input, then maybe a Relu.
+absl::Status BatchNormExShape(ShapeContext& ctx) {
+  constexpr int kSideInput = 5;
+  RETURN_IF_ERROR(BatchNormShape(ctx));
+  const std::string& activation = ctx.attrs().String("activation_mode");
+  if (activation != "Identity" && activation != "Relu") {
+    return Invalid("activation_mode must be Identity or Relu, but is \"", activation, "\"");
+  }
+  if (ctx.num_inputs() == kSideInput) return absl::OkStatus();
+  if (ctx.num_inputs() > kSideInput + 1) return Invalid("there may be only one side input");
+  return CheckLikeResult(ctx, kSideInput, ctx.output(0).shape);
+}
+
+// The gradient has three inputs, all of the image's shape.
+absl::Status ResponseNormShape(ShapeContext& ctx) {
+  const int64_t radius = ctx.attrs().Int("depth_radius");
+  if (radius < 0 || !std::in_range<int32_t>(radius)) {
+    return Invalid("depth_radius must be from 0 to 2^31 - 1, but is ", radius);
+  }
+  ASSIGN_OR_RETURN(const Shape image, ctx.ShapeOfRank(0, 4));
+  for (int i = 1; i < ctx.num_inputs(); ++i) RETURN_IF_ERROR(CheckLikeResult(ctx, i, image));
+  return ctx.SetShape(image);
+}
+
 }  // namespace
 
 OpSpecs NormalizationOps() {
@@ -45,6 +72,9 @@ OpSpecs NormalizationOps() {
       {"FusedBatchNorm", BatchNormShape, kNormalizes},
       {"FusedBatchNormV2", BatchNormShape, kNormalizes},
       {"FusedBatchNormV3", BatchNormShape, kNormalizes},
+      {"_FusedBatchNormEx", BatchNormExShape, Trait::kCompilable},
+      {"LRN", ResponseNormShape, Trait::kCompilable},
+      {"LRNGrad", ResponseNormShape, Trait::kCompilable},
   };
 }
 

@@ -1,37 +1,47 @@
 #include "graph/ops/window.h"
 
 #include <algorithm>
-#include <utility>
+#include <cstdint>
+#include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "graph/ops/arguments.h"
-#include "graph/ops/families.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
 namespace {
 
-using Pair = std::array<int64_t, 2>;  // For the height and the width.
+// In an attr with an entry for each axis.
+int FirstSpatialAxis(const Window& window) { return window.channels_first ? 2 : 1; }
 
-int HeightAxis(bool channels_first) { return channels_first ? 2 : 1; }
-int DepthAxis(bool channels_first) { return channels_first ? 1 : 3; }
+// The axis of an image, counted from its end, along which axis `i` of the window moves.
+int ImageAxis(const Window& window, int i) {
+  return i - window.rank() - (window.channels_first ? 0 : 1);
+}
 
 // Window sizes, strides and margins stay within 32 bits, so that no product of two overflows.
 bool InRange(int64_t value, int64_t least) {
   return value >= least && std::in_range<int32_t>(value);
 }
 
-// The height and width of an attr that has an entry for each axis. Ones if the op lacks the attr.
-absl::StatusOr<Pair> SpatialAttr(const AttrMap& attrs, std::string_view name, bool channels_first) {
-  if (attrs.Find(name) == nullptr) return Pair{1, 1};
-  const std::span<const int64_t> values = attrs.Ints(name);
-  if (values.size() != 4) return Invalid(name, " must have 4 elements, but has ", values.size());
-  for (const int64_t value : values) {
-    if (!InRange(value, 1)) return Invalid(name, " must be from 1 to 2^31 - 1, but has ", value);
-  }
-  if (values[0] != 1 || values[DepthAxis(channels_first)] != 1) {
-    return absl::UnimplementedError(absl::StrCat(name, " must be 1 for the batch and the depth"));
-  }
-  return Pair{values[HeightAxis(channels_first)], values[HeightAxis(channels_first) + 1]};
+absl::StatusOr<bool> ReadFormat(const AttrMap& attrs, int rank) {
+  const auto* format = attrs.Find<std::string>("data_format");
+  if (format == nullptr) return false;
+  const bool any_rank = attrs.Find("batch_dims") != nullptr;
+  if (rank == 2 && !any_rank) return IsChannelsFirst(attrs);
+  const char* const last = any_rank ? "CHANNELS_LAST" : "NDHWC";
+  const char* const first = any_rank ? "CHANNELS_FIRST" : "NCDHW";
+  if (*format == last || *format == first) return *format == first;
+  return Invalid("data_format must be ", last, " or ", first, ", but is \"", *format, "\"");
+}
+
+absl::StatusOr<Dims> ReadDilations(const AttrMap& attrs, const Window& window) {
+  if (attrs.Find("rates") != nullptr) return SpatialAttr(attrs, "rates", window);
+  if (attrs.Ints("dilations").empty()) return Dims(window.rank(), 1);
+  return SpatialAttr(attrs, "dilations", window);
 }
 
 absl::Status ReadPadding(const AttrMap& attrs, Window& window) {
@@ -42,30 +52,20 @@ absl::Status ReadPadding(const AttrMap& attrs, Window& window) {
                            : Invalid("explicit_paddings must be empty with padding ", padding);
   }
   if (padding != "EXPLICIT") return Invalid("padding \"", padding, "\" is not known");
-  if (margins.size() != 8) {
-    return Invalid("explicit_paddings must have 8 elements, but has ", margins.size());
+  const int count = 2 * (window.rank() + 2);
+  if (std::ssize(margins) != count) {
+    return Invalid("explicit_paddings must have ", count, " elements, but has ", margins.size());
   }
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < count; ++i) {
     if (!InRange(margins[i], 0)) return Invalid("explicit_paddings has the size ", margins[i]);
-    const int axis = (i / 2) - HeightAxis(window.channels_first);
-    if (axis == 0 || axis == 1) {
+    const int axis = (i / 2) - FirstSpatialAxis(window);
+    if (axis >= 0 && axis < window.rank()) {
       (i % 2 == 0 ? window.axes[axis].pad_before : window.axes[axis].pad_after) = margins[i];
     } else if (margins[i] != 0) {
       return Invalid("explicit_paddings must be 0 for the batch and the depth");
     }
   }
   return absl::OkStatus();
-}
-
-// What the attrs say of a window, without its size and the input's.
-absl::StatusOr<Window> ReadWindow(const AttrMap& attrs) {
-  Window window;
-  ASSIGN_OR_RETURN(window.channels_first, IsChannelsFirst(attrs));
-  ASSIGN_OR_RETURN(const Pair strides, SpatialAttr(attrs, "strides", window.channels_first));
-  ASSIGN_OR_RETURN(const Pair dilations, SpatialAttr(attrs, "dilations", window.channels_first));
-  for (const int i : {0, 1}) window.axes[i] = {.stride = strides[i], .dilation = dilations[i]};
-  RETURN_IF_ERROR(ReadPadding(attrs, window));
-  return window;
 }
 
 // Completes `axis` for a window of `size` over `input` elements.
@@ -88,13 +88,64 @@ absl::Status Slide(WindowAxis& axis, int64_t input, int64_t size, bool same_padd
   return Invalid("a window that spans ", reach, " elements does not fit a size of ", padded);
 }
 
-// Sets the result to `input` with the height and width that the window leaves, and `depth`.
-absl::Status SetWindowedShape(ShapeContext& ctx, Window window, Shape input,
-                              std::array<Dim, 2> size, Dim depth) {
-  const bool same_padding = ctx.attrs().String("padding") == "SAME";
-  for (const int i : {0, 1}) {
+}  // namespace
+
+int64_t Window::Count(int64_t WindowAxis::* size) const {
+  int64_t count = 1;
+  for (const WindowAxis& axis : axes) count *= axis.*size;
+  return count;
+}
+
+int64_t Window::PixelUnder(int64_t position, int64_t tap) const {
+  int64_t pixel = 0;
+  int64_t step = 1;
+  for (int i = rank(); i-- > 0;) {
+    const WindowAxis& axis = axes[i];
+    const int64_t at = (position % axis.output * axis.stride) + (tap % axis.size * axis.dilation) -
+                       axis.pad_before;
+    if (at < 0 || at >= axis.input) return kPadding;
+    pixel += at * step;
+    step *= axis.input;
+    position /= axis.output;
+    tap /= axis.size;
+  }
+  return pixel;
+}
+
+absl::StatusOr<Window> ReadWindow(const AttrMap& attrs, int rank) {
+  Window window;
+  window.axes.resize(rank);
+  ASSIGN_OR_RETURN(window.channels_first, ReadFormat(attrs, rank));
+  ASSIGN_OR_RETURN(const Dims strides, SpatialAttr(attrs, "strides", window));
+  ASSIGN_OR_RETURN(const Dims dilations, ReadDilations(attrs, window));
+  for (int i = 0; i < rank; ++i) window.axes[i] = {.stride = strides[i], .dilation = dilations[i]};
+  RETURN_IF_ERROR(ReadPadding(attrs, window));
+  return window;
+}
+
+absl::StatusOr<Dims> SpatialAttr(const AttrMap& attrs, std::string_view name,
+                                 const Window& window) {
+  const std::span<const int64_t> values = attrs.Ints(name);
+  const int count = window.rank() + 2;
+  if (std::ssize(values) != count) {
+    return Invalid(name, " must have ", count, " elements, but has ", values.size());
+  }
+  for (const int64_t value : values) {
+    if (!InRange(value, 1)) return Invalid(name, " must be from 1 to 2^31 - 1, but has ", value);
+  }
+  if (values[0] != 1 || values[count + window.ChannelAxis()] != 1) {
+    return absl::UnimplementedError(absl::StrCat(name, " must be 1 for the batch and the depth"));
+  }
+  const auto spatial = values.subspan(FirstSpatialAxis(window), window.rank());
+  return Dims(spatial.begin(), spatial.end());
+}
+
+absl::StatusOr<Shape> WindowedShape(const AttrMap& attrs, Window window, Shape input,
+                                    std::span<const Dim> size, Dim depth) {
+  const bool same_padding = attrs.String("padding") == "SAME";
+  for (int i = 0; i < window.rank(); ++i) {
     WindowAxis& axis = window.axes[i];
-    Dim& extent = input[HeightAxis(window.channels_first) + i];
+    Dim& extent = input[ImageAxis(window, i)];
     if (extent.known() && (size[i].known() || same_padding)) {
       RETURN_IF_ERROR(
           Slide(axis, extent.value(), size[i].known() ? size[i].value() : 1, same_padding));
@@ -106,75 +157,25 @@ absl::Status SetWindowedShape(ShapeContext& ctx, Window window, Shape input,
         (size[i].value() - 1) * axis.dilation == axis.pad_before + axis.pad_after;
     if (axis.stride != 1 || !(same_padding || padded_to_fit)) extent = Dim();
   }
-  input[DepthAxis(window.channels_first)] = depth;
-  return ctx.SetShape(std::move(input));
+  input[window.ChannelAxis()] = depth;
+  return input;
 }
 
-absl::Status CheckGroups(Dim input_depth, Dim group_depth, Dim output_depth) {
-  if (input_depth.Is(0) || group_depth.Is(0)) return Invalid("the input depth must not be 0");
-  if (!input_depth.known() || !group_depth.known()) return absl::OkStatus();
-  if (input_depth.value() % group_depth.value() != 0) {
-    return Invalid("input has ", input_depth, " channels, which is no multiple of the filter's ",
-                   group_depth);
-  }
-  const int64_t groups = input_depth.value() / group_depth.value();
-  if (output_depth.known() && output_depth.value() % groups != 0) {
-    return Invalid(output_depth, " output channels do not divide into ", groups, " groups");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ConvShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Window window, ReadWindow(ctx.attrs()));
-  ASSIGN_OR_RETURN(const Shape input, ctx.ShapeOfRank(0, 4));
-  ASSIGN_OR_RETURN(const Shape filter, ctx.ShapeOfRank(1, 4));
-  RETURN_IF_ERROR(CheckGroups(input[DepthAxis(window.channels_first)], filter[2], filter[3]));
-  return SetWindowedShape(ctx, window, input, {filter[0], filter[1]}, filter[3]);
-}
-
-absl::Status DepthwiseConvShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Window window, ReadWindow(ctx.attrs()));
-  ASSIGN_OR_RETURN(const Shape input, ctx.ShapeOfRank(0, 4));
-  ASSIGN_OR_RETURN(const Shape filter, ctx.ShapeOfRank(1, 4));
-  const Dim input_depth = input[DepthAxis(window.channels_first)];
-  const std::optional<Dim> channels = Unify(input_depth, filter[2]);
-  if (!channels) return Invalid("input has ", input_depth, " channels but filter has ", filter[2]);
-  ASSIGN_OR_RETURN(const Dim depth, MultiplySizes(*channels, filter[3]));
-  return SetWindowedShape(ctx, window, input, {filter[0], filter[1]}, depth);
-}
-
-absl::Status PoolShape(ShapeContext& ctx) {
-  ASSIGN_OR_RETURN(const Window window, ReadWindow(ctx.attrs()));
-  ASSIGN_OR_RETURN(const Shape input, ctx.ShapeOfRank(0, 4));
-  ASSIGN_OR_RETURN(const Pair size, SpatialAttr(ctx.attrs(), "ksize", window.channels_first));
-  for (const int i : {0, 1}) {
-    if (std::max(window.axes[i].pad_before, window.axes[i].pad_after) >= size[i]) {
-      return Invalid("explicit_paddings must be smaller than ksize");
-    }
-  }
-  return SetWindowedShape(ctx, window, input, {size[0], size[1]},
-                          input[DepthAxis(window.channels_first)]);
-}
-
-}  // namespace
-
-absl::StatusOr<Window> WindowOf(const AttrMap& attrs, const Dims& input,
-                                std::array<int64_t, 2> size) {
-  ASSIGN_OR_RETURN(Window window, ReadWindow(attrs));
-  for (const int i : {0, 1}) {
-    RETURN_IF_ERROR(Slide(window.axes[i], input[HeightAxis(window.channels_first) + i], size[i],
+absl::StatusOr<Window> WindowOf(const AttrMap& attrs, const Dims& input, const Dims& size) {
+  ASSIGN_OR_RETURN(Window window, ReadWindow(attrs, static_cast<int>(size.size())));
+  for (int i = 0; i < window.rank(); ++i) {
+    RETURN_IF_ERROR(Slide(window.axes[i], input.end()[ImageAxis(window, i)], size[i],
                           attrs.String("padding") == "SAME"));
   }
   return window;
 }
 
-OpSpecs WindowOps() {
-  return {
-      {"Conv2D", ConvShape, Trait::kCompilable},
-      {"DepthwiseConv2dNative", DepthwiseConvShape, Trait::kCompilable},
-      {"MaxPool", PoolShape, Trait::kCompilable},
-      {"AvgPool", PoolShape, Trait::kCompilable},
-  };
+int64_t ChannelsPooled(const AttrMap& attrs) {
+  const std::span<const int64_t> size = attrs.Ints("ksize");
+  const bool only_channels = attrs.String("data_format") == "NHWC" && size.size() == 4 &&
+                             std::ranges::count(size.first(3), 1) == 3 && InRange(size[3], 1) &&
+                             std::ranges::equal(size, attrs.Ints("strides"));
+  return only_channels ? size[3] : 1;
 }
 
 }  // namespace graphopt

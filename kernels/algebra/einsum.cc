@@ -10,12 +10,12 @@
 #include "absl/strings/str_join.h"
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
-#include "kernels/algebra/kernel_sequence.h"
 #include "kernels/constant_pool.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/moves.h"
 #include "kernels/cpu/widening.h"
 #include "kernels/elementwise/kernels.h"
+#include "kernels/layers/kernel_sequence.h"
 #include "kernels/layers/kernels.h"
 #include "kernels/layers/layer.h"
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "graph/status_macros.h"
-#include "kernels/algebra/kernel_sequence.h"
 #include "kernels/algebra/line_transform.h"
 #include "kernels/algebra/shards.h"
 #include "kernels/cpu/moves.h"
+#include "kernels/layers/kernel_sequence.h"
 
 namespace graphopt {
 namespace {

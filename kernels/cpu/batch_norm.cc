@@ -11,7 +11,7 @@
 namespace graphopt {
 namespace {
 
-enum Input { kX, kScale, kOffset, kMean, kVariance };
+enum Input { kX, kScale, kOffset, kMean, kVariance, kSideInput };
 enum Output { kY, kRunningMean, kRunningVariance, kBatchMean, kBatchVariance, kUnused };
 
 struct BatchNorm {
@@ -19,6 +19,7 @@ struct BatchNorm {
   float epsilon;
   float momentum;  // The weight of this batch in the running moments.
   bool is_training;
+  bool ends_in_relu;
 };
 
 // The mean over each channel of `term(element, channel)`. `sums` has room for the channels.
@@ -106,6 +107,17 @@ void Normalize(const BatchNorm& norm, const KernelCall& call) {
   });
 }
 
+// What a _FusedBatchNormEx adds.
+void FinishFused(const BatchNorm& norm, const KernelCall& call) {
+  const std::span y(call.Output<float>(kY), norm.x.outer * norm.x.size * norm.x.inner);
+  if (call.inputs.size() > kSideInput) {
+    std::transform(y.begin(), y.end(), call.Input<float>(kSideInput), y.begin(), std::plus());
+  }
+  if (norm.ends_in_relu) {
+    for (float& value : y) value = std::max(value, 0.0F);
+  }
+}
+
 absl::StatusOr<Kernel> BatchNormKernel(KernelSetup& setup) {
   if (WideType(setup.dtype(kX)) != DType::kFloat) return setup.Unsupported(setup.dtype(kX));
   if (setup.dtype(kScale) != DType::kFloat) return setup.Unsupported(setup.dtype(kScale));
@@ -117,25 +129,28 @@ absl::StatusOr<Kernel> BatchNormKernel(KernelSetup& setup) {
       .epsilon = attrs.Float("epsilon"),
       .momentum = attrs.Float("exponential_avg_factor"),
       .is_training = attrs.Bool("is_training"),
+      .ends_in_relu = attrs.String("activation_mode") == "Relu",
   };
   auto run = [norm](const KernelCall& call) {
     if (call.outputs.size() > kUnused) *call.Output<float>(kUnused) = 0;
     if (norm.x.size == 0) return absl::OkStatus();
     (norm.is_training ? MeasureMoments : PassOnMoments)(norm, call);
     Normalize(norm, call);
+    FinishFused(norm, call);
     if (!norm.is_training || norm.x.outer == 0) {  // No batch was measured.
       std::fill_n(call.Output<float>(kBatchMean), norm.x.size, 0.0F);
       std::fill_n(call.Output<float>(kBatchVariance), norm.x.size, 0.0F);
     }
     return absl::OkStatus();
   };
-  return WithWideTypes(setup, DType::kFloat, DType::kFloat, {run, norm.x.size * sizeof(double)});
+  return ThroughFloat(setup, {run, norm.x.size * sizeof(double)});
 }
 
 }  // namespace
 
 void AddBatchNormKernels(KernelRegistry& registry) {
-  for (const char* op : {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}) {
+  for (const char* op :
+       {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "_FusedBatchNormEx"}) {
     registry.emplace(op, BatchNormKernel);
   }
 }

@@ -141,6 +141,15 @@ class WideKernel {
   std::vector<WideCopy> outputs_;
 };
 
+Kernel WidenAll(const KernelSetup& setup, DType (*widen)(DType), Kernel kernel) {
+  WideKernel wide(std::move(kernel));
+  for (int i = 0; i < setup.num_inputs(); ++i) wide.WidenInput(setup, i, widen(setup.dtype(i)));
+  for (int i = 0; i < setup.num_outputs(); ++i) {
+    wide.WidenOutput(setup, i, widen(setup.output_dtype(i)));
+  }
+  return std::move(wide).Finish();
+}
+
 }  // namespace
 
 DType WideType(DType dtype) {
@@ -160,14 +169,11 @@ Kernel WithWideTypes(const KernelSetup& setup, DType input, DType output, Kernel
 }
 
 Kernel ThroughFloat(const KernelSetup& setup, Kernel kernel) {
-  WideKernel wide(std::move(kernel));
-  for (int i = 0; i < setup.num_inputs(); ++i) {
-    wide.WidenInput(setup, i, FloatForHalves(setup.dtype(i)));
-  }
-  for (int i = 0; i < setup.num_outputs(); ++i) {
-    wide.WidenOutput(setup, i, FloatForHalves(setup.output_dtype(i)));
-  }
-  return std::move(wide).Finish();
+  return WidenAll(setup, FloatForHalves, std::move(kernel));
+}
+
+Kernel ThroughWideTypes(const KernelSetup& setup, Kernel kernel) {
+  return WidenAll(setup, WideType, std::move(kernel));
 }
 
 }  // namespace graphopt

@@ -20,6 +20,9 @@ Kernel WithWideTypes(const KernelSetup& setup, DType input, DType output, Kernel
 // Adapts `kernel`, which has f32 wherever `setup` has a 16-bit float.
 Kernel ThroughFloat(const KernelSetup& setup, Kernel kernel);
 
+// Adapts `kernel`, which has the WideType of each dtype of `setup`.
+Kernel ThroughWideTypes(const KernelSetup& setup, Kernel kernel);
+
 }  // namespace graphopt
 
 #endif  // KERNELS_CPU_WIDENING_H_

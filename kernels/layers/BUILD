@@ -1,20 +1,19 @@
 cc_library(
     name = "layers",
-    srcs = [
-        "convolution.cc",
-        "fused.cc",
-        "fused.h",
-        "gradients.h",
-        "kernels.cc",
-        "onednn.cc",
-        "onednn.h",
-        "other_types.cc",
-        "other_types.h",
-        "pool.cc",
-        "pool.h",
-        "product.cc",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "kernel_sequence.h",
+            "kernels.h",
+            "layer.h",
+        ],
+    ),
     hdrs = [
+        "kernel_sequence.h",
         "kernels.h",
         "layer.h",
     ],

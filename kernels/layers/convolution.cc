@@ -1,3 +1,4 @@
+#include "absl/strings/match.h"
 #include "graph/status_macros.h"
 #include "kernels/layers/gradients.h"
 #include "kernels/layers/layer.h"
@@ -8,27 +9,32 @@ namespace {
 
 using dnnl::memory;
 
-// oneDNN always lists an image's axes as batch, channels, height, width.
+// oneDNN always lists an image's axes as batch, channels, then those of the window.
 memory::desc ImageLayout(const Convolution& convolution, int64_t channels,
                          int64_t WindowAxis::* size) {
+  using enum memory::format_tag;
+  constexpr memory::format_tag kFormats[][2] = {{nwc, ncw}, {nhwc, nchw}, {ndhwc, ncdhw}};
   const Window& window = convolution.window;
-  return {{convolution.batch, convolution.groups * channels, window.axes[0].*size,
-           window.axes[1].*size},
-          memory::data_type::f32,
-          window.channels_first ? memory::format_tag::nchw : memory::format_tag::nhwc};
+  memory::dims dims = {convolution.batch, convolution.groups * channels};
+  dims.reserve(2 + window.rank());
+  for (const WindowAxis& axis : window.axes) dims.push_back(axis.*size);
+  return {dims, memory::data_type::f32, kFormats[window.rank() - 1][window.channels_first ? 1 : 0]};
 }
 
-// And a filter's as groups (if there are several), outputs, inputs, height, width.
+// And a filter's as groups (if there are several), outputs, inputs, then those of the window.
 Matrices FilterAxes(const Convolution& convolution) {
-  const auto& [height, width] = convolution.window.axes;
-  const Dims dims = {height.size, width.size, convolution.inputs, convolution.groups,
-                     convolution.outputs};
-  const Dims strides = DenseStrides(dims);
-  Matrices filter;
-  for (const int axis : {3, 4, 2, 0, 1}) {
-    if (axis == 3 && convolution.groups == 1) continue;
-    filter.dims.push_back(dims[axis]);
-    filter.strides.push_back(strides[axis]);
+  const Dims channels = {convolution.inputs, convolution.groups, convolution.outputs};
+  Matrices filter{{convolution.groups, convolution.outputs, convolution.inputs},
+                  {convolution.outputs, 1, convolution.groups * convolution.outputs}};
+  int64_t stride = convolution.window.Count(&WindowAxis::size) * ElementCount(channels);
+  for (const WindowAxis& axis : convolution.window.axes) {
+    stride /= axis.size;
+    filter.dims.push_back(axis.size);
+    filter.strides.push_back(stride);
+  }
+  if (convolution.groups == 1) {
+    filter.dims.erase(filter.dims.begin());
+    filter.strides.erase(filter.strides.begin());
   }
   return filter;
 }
@@ -74,17 +80,18 @@ using Described = std::pair<dnnl::primitive_desc, LayerOperands>;
 
 absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attrs,
                                             const Dims& input, const Dims& filter) {
-  Convolution convolution{.batch = input[0]};
-  ASSIGN_OR_RETURN(convolution.window, WindowOf(attrs, input, {filter[0], filter[1]}));
-  const int64_t channels = input[convolution.window.channels_first ? 1 : 3];
-  if (op.name.starts_with("Depthwise")) {
+  const size_t rank = filter.size() - 2;
+  Convolution convolution{.batch = ElementCount(std::span(input).first(input.size() - rank - 1))};
+  ASSIGN_OR_RETURN(convolution.window, WindowOf(attrs, input, {filter.begin(), filter.end() - 2}));
+  const int64_t channels = input.end()[convolution.window.ChannelAxis()];
+  if (absl::StrContains(op.name, "Depthwise")) {
     convolution.groups = channels;
     convolution.inputs = 1;
-    convolution.outputs = filter[3];
+    convolution.outputs = filter.back();
   } else {
-    convolution.groups = channels / filter[2];
-    convolution.inputs = filter[2];
-    convolution.outputs = filter[3] / convolution.groups;
+    convolution.groups = channels / filter[rank];
+    convolution.inputs = filter[rank];
+    convolution.outputs = filter.back() / convolution.groups;
   }
   return convolution;
 }

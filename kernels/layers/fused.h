@@ -5,8 +5,8 @@
 
 namespace graphopt {
 
-// The kernel of a node whose `fused_ops` are a BiasAdd and at most one activation. `make_layer` is
-// the factory of the product or convolution before them.
+// The kernel of a node with `fused_ops`. `make_layer` is the factory of the product or convolution
+// before them.
 absl::StatusOr<Kernel> MakeFused(const KernelSetup& setup, KernelFactory make_layer);
 
 }  // namespace graphopt

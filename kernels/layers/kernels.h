@@ -5,7 +5,7 @@
 
 namespace graphopt {
 
-// Adds products, convolutions and pools, their gradients and their fused forms.
+// Adds products, convolutions, pools and recurrent cells, their gradients and their fused forms.
 void AddLayerKernels(KernelRegistry& registry);
 
 }  // namespace graphopt

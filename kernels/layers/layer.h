@@ -42,14 +42,14 @@ absl::StatusOr<Kernel> MakeProduct(const Product& product, const Tensor* weights
                                    const Runtime& runtime, bool must_be_fast = false);
 
 struct Convolution {
-  // The convolution that a Conv2D or DepthwiseConv2dNative node does on such operands.
+  // The convolution that a node with the trait kConvolution does on such operands.
   static absl::StatusOr<Convolution> Of(const OpDef& op, const AttrMap& attrs, const Dims& input,
                                         const Dims& filter);
 
   Window window;
   int64_t batch = 0;
   int64_t groups = 1;
-  // Of one group. The filter's axes are height, width, inputs, groups, outputs.
+  // Of one group. The filter's axes are those of the window, then inputs, groups, outputs.
   int64_t inputs = 0;
   int64_t outputs = 0;
 };

@@ -11,6 +11,7 @@ namespace graphopt {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 AttrList Ints(std::vector<int64_t> values) { return {.ints = std::move(values)}; }
 
@@ -119,6 +120,36 @@ TEST(Pool, TakesChannelsFirst) {
                         {"padding", "VALID"},
                         {"data_format", "NCHW"}}),
               ElementsAre(4, 8));
+}
+
+TEST(Pool, GradientRefusesAnArgmaxOutOfRange) {
+  const AttrMap attrs = {
+      {"ksize", Ints({1, 1, 2, 1})}, {"strides", Ints({1, 1, 1, 1})}, {"padding", "VALID"}};
+  const std::array inputs = {Counting({1, 1, 2, 1}), Counting({1, 1, 1, 1}),
+                             Tensor::Of<int64_t>({1, 1, 1, 1}, {2})};
+  EXPECT_THAT(Evaluate("MaxPoolGradWithArgmax", inputs, attrs).status().message(),
+              HasSubstr("is 2, which is not in [0, 2)"));
+}
+
+absl::StatusOr<std::vector<Tensor>> RunLstm(int64_t length, int64_t steps) {
+  const Tensor state = Counting({1, 1});
+  const Tensor peephole = Counting({1});
+  return Evaluate("BlockLSTM",
+                  std::array{Tensor::Scalar(length), Counting({steps, 1, 1}), state, state,
+                             Counting({2, 4}), peephole, peephole, peephole, Counting({4})});
+}
+
+TEST(Lstm, RefusesMoreStepsThanItHasInputs) {
+  EXPECT_THAT(RunLstm(3, 2).status().message(), HasSubstr("from 0 to the 2 steps of x"));
+}
+
+TEST(Lstm, GivesZerosBeyondItsLength) {
+  const auto results = RunLstm(1, 2);
+  ASSERT_TRUE(results.ok()) << results.status();
+  for (const Tensor& result : *results) {
+    EXPECT_GT(result.DoubleAt(0), 0);
+    EXPECT_EQ(result.DoubleAt(1), 0);
+  }
 }
 
 double Dot(const Tensor& a, const Tensor& b) {

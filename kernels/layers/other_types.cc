@@ -2,13 +2,10 @@
 
 #include <Eigen/Core>
 
+#include "kernels/layers/wrapping.h"
+
 namespace graphopt {
 namespace {
-
-// Integers wrap, which C++ promises of unsigned ones only.
-template <typename T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
-                                             std::type_identity<T>>::type;
 
 template <typename T>
 using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -48,13 +45,14 @@ absl::Status Multiply(const Product& product, const Dims& dims, const KernelCall
   return absl::OkStatus();
 }
 
-// The strides of batch, channel, height and width.
-std::array<int64_t, 4> ImageStrides(const Window& window, int64_t channels,
-                                    int64_t WindowAxis::* size) {
-  const int64_t width = window.axes[1].*size;
-  const int64_t pixels = window.axes[0].*size * width;
-  if (window.channels_first) return {channels * pixels, pixels, width, 1};
-  return {channels * pixels, 1, width * channels, channels};
+struct ImageStrides {
+  int64_t image, channel, pixel;
+};
+
+ImageStrides StridesOf(const Window& window, int64_t channels, int64_t WindowAxis::* size) {
+  const int64_t pixels = window.Count(size);
+  if (window.channels_first) return {channels * pixels, pixels, 1};
+  return {channels * pixels, 1, channels};
 }
 
 // Adds to `sums` what one input pixel gives under one position of the filter.
@@ -73,30 +71,30 @@ void AddTap(const Convolution& conv, const T* pixel, int64_t channel_stride, con
 
 template <typename T>
 absl::Status Convolve(const Convolution& conv, const KernelCall& call) {
-  const auto& [y, x] = conv.window.axes;
+  const Window& window = conv.window;
   const int64_t channels = conv.groups * conv.outputs;
-  const auto in = ImageStrides(conv.window, conv.groups * conv.inputs, &WindowAxis::input);
-  const auto out = ImageStrides(conv.window, channels, &WindowAxis::output);
+  const ImageStrides in = StridesOf(window, conv.groups * conv.inputs, &WindowAxis::input);
+  const ImageStrides out = StridesOf(window, channels, &WindowAxis::output);
+  const int64_t positions = window.Count(&WindowAxis::output);
+  const int64_t taps = window.Count(&WindowAxis::size);
   const int64_t tap_size = conv.inputs * channels;
   auto shard = [&](int64_t begin, int64_t end) {
     std::vector<T> sums(channels);
-    for (int64_t pixel = begin; pixel < end; ++pixel) {
-      const int64_t image = pixel / (y.output * x.output);
-      const int64_t row = pixel / x.output % y.output;
-      const int64_t column = pixel % x.output;
+    for (int64_t at = begin; at < end; ++at) {
+      const int64_t image = at / positions;
+      const int64_t position = at % positions;
       std::ranges::fill(sums, 0);
-      for (int64_t tap = 0; tap < y.size * x.size; ++tap) {
-        const int64_t i = (row * y.stride) + (tap / x.size * y.dilation) - y.pad_before;
-        const int64_t j = (column * x.stride) + (tap % x.size * x.dilation) - x.pad_before;
-        if (i < 0 || i >= y.input || j < 0 || j >= x.input) continue;
-        AddTap(conv, call.Input<T>(0) + (image * in[0]) + (i * in[2]) + (j * in[3]), in[1],
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const int64_t pixel = window.PixelUnder(position, tap);
+        if (pixel == Window::kPadding) continue;
+        AddTap(conv, call.Input<T>(0) + (image * in.image) + (pixel * in.pixel), in.channel,
                call.Input<T>(1) + (tap * tap_size), sums.data());
       }
-      T* result = call.Output<T>() + (image * out[0]) + (row * out[2]) + (column * out[3]);
-      for (int64_t c = 0; c < channels; ++c) result[c * out[1]] = sums[c];
+      T* result = call.Output<T>() + (image * out.image) + (position * out.pixel);
+      for (int64_t c = 0; c < channels; ++c) result[c * out.channel] = sums[c];
     }
   };
-  call.pool.ParallelFor(conv.batch * y.output * x.output, y.size * x.size * tap_size, shard);
+  call.pool.ParallelFor(conv.batch * positions, taps * tap_size, shard);
   return absl::OkStatus();
 }
 
@@ -104,83 +102,90 @@ absl::Status Convolve(const Convolution& conv, const KernelCall& call) {
 // of the filter in one image, and of the sum that their product goes to.
 template <typename Visit>
 void ForEachProduct(const Convolution& conv, int64_t image, int64_t tap, const Visit& visit) {
-  const auto& [y, x] = conv.window.axes;
+  const Window& window = conv.window;
   const int64_t channels = conv.groups * conv.outputs;
-  const auto in = ImageStrides(conv.window, conv.groups * conv.inputs, &WindowAxis::input);
-  const auto out = ImageStrides(conv.window, channels, &WindowAxis::output);
-  for (int64_t pixel = 0; pixel < y.output * x.output; ++pixel) {
-    const int64_t i = (pixel / x.output * y.stride) + (tap / x.size * y.dilation) - y.pad_before;
-    const int64_t j = (pixel % x.output * x.stride) + (tap % x.size * x.dilation) - x.pad_before;
-    if (i < 0 || i >= y.input || j < 0 || j >= x.input) continue;
-    const int64_t from = (image * in[0]) + (i * in[2]) + (j * in[3]);
-    const int64_t to = (image * out[0]) + (pixel * out[3]);
+  const ImageStrides in = StridesOf(window, conv.groups * conv.inputs, &WindowAxis::input);
+  const ImageStrides out = StridesOf(window, channels, &WindowAxis::output);
+  const int64_t positions = window.Count(&WindowAxis::output);
+  for (int64_t position = 0; position < positions; ++position) {
+    const int64_t pixel = window.PixelUnder(position, tap);
+    if (pixel == Window::kPadding) continue;
+    const int64_t from = (image * in.image) + (pixel * in.pixel);
+    const int64_t to = (image * out.image) + (position * out.pixel);
     int64_t weight = tap * conv.inputs * channels;
     for (int64_t input = 0; input < conv.inputs; ++input) {
       for (int64_t group = 0; group < conv.groups; ++group) {
+        const int64_t factor = from + (((group * conv.inputs) + input) * in.channel);
         for (int64_t c = group * conv.outputs; c < (group + 1) * conv.outputs; ++c) {
-          visit(from + (((group * conv.inputs) + input) * in[1]), weight++, to + (c * out[1]));
+          visit(factor, weight++, to + (c * out.channel));
         }
       }
     }
   }
 }
 
+template <typename T>
 absl::Status BackpropToInput(const Convolution& conv, const KernelCall& call) {
-  const auto& [y, x] = conv.window.axes;
-  const int64_t taps = y.size * x.size;
-  const int64_t image_size = y.input * x.input * conv.groups * conv.inputs;
+  const int64_t taps = conv.window.Count(&WindowAxis::size);
+  const int64_t image_size = conv.window.Count(&WindowAxis::input) * conv.groups * conv.inputs;
   auto add = [&](int64_t input, int64_t weight, int64_t result) {
-    call.Output<double>()[input] += call.Input<double>(0)[result] * call.Input<double>(1)[weight];
+    call.Output<T>()[input] += call.Input<T>(0)[result] * call.Input<T>(1)[weight];
   };
   call.pool.ParallelFor(conv.batch, image_size * conv.outputs, [&](int64_t begin, int64_t end) {
     for (int64_t image = begin; image < end; ++image) {
-      std::fill_n(call.Output<double>() + (image * image_size), image_size, 0);
+      std::fill_n(call.Output<T>() + (image * image_size), image_size, 0);
       for (int64_t tap = 0; tap < taps; ++tap) ForEachProduct(conv, image, tap, add);
     }
   });
   return absl::OkStatus();
 }
 
+template <typename T>
 absl::Status BackpropToFilter(const Convolution& conv, const KernelCall& call) {
-  const auto& [y, x] = conv.window.axes;
-  const int64_t pixels = conv.batch * y.output * x.output;
+  const int64_t taps = conv.window.Count(&WindowAxis::size);
+  const int64_t pixels = conv.batch * conv.window.Count(&WindowAxis::output);
   const int64_t tap_size = conv.inputs * conv.groups * conv.outputs;
   auto add = [&](int64_t input, int64_t weight, int64_t result) {
-    call.Output<double>()[weight] += call.Input<double>(0)[result] * call.Input<double>(1)[input];
+    call.Output<T>()[weight] += call.Input<T>(0)[result] * call.Input<T>(1)[input];
   };
-  call.pool.ParallelFor(y.size * x.size, pixels * tap_size, [&](int64_t begin, int64_t end) {
+  call.pool.ParallelFor(taps, pixels * tap_size, [&](int64_t begin, int64_t end) {
     for (int64_t tap = begin; tap < end; ++tap) {
-      std::fill_n(call.Output<double>() + (tap * tap_size), tap_size, 0);
+      std::fill_n(call.Output<T>() + (tap * tap_size), tap_size, 0);
       for (int64_t image = 0; image < conv.batch; ++image) ForEachProduct(conv, image, tap, add);
     }
   });
   return absl::OkStatus();
 }
 
+// `make<T>()` gives the function to run on elements of T.
+template <typename Make>
+std::optional<Kernel> KernelFor(DType dtype, const Make& make) {
+  std::optional<Kernel> kernel;
+  VisitAmong<double, int32_t, int64_t, uint64_t>(
+      dtype, [&]<typename T>() { kernel = Kernel{make.template operator()<Wrapping<T>>()}; });
+  return kernel;
+}
+
 }  // namespace
 
 std::optional<Kernel> EigenProduct(DType dtype, const Product& product) {
-  std::optional<Kernel> kernel;
-  VisitAmong<double, int32_t, int64_t>(dtype, [&]<typename T>() {
-    kernel = Kernel{std::bind_front(Multiply<Wrapping<T>>, product, product.ResultDims())};
+  return KernelFor(dtype, [&]<typename T>() {
+    return std::bind_front(Multiply<T>, product, product.ResultDims());
   });
-  return kernel;
 }
 
 std::optional<Kernel> EigenConvolution(DType dtype, const Convolution& convolution) {
-  std::optional<Kernel> kernel;
-  VisitAmong<double, int32_t, int64_t>(dtype, [&]<typename T>() {
-    kernel = Kernel{std::bind_front(Convolve<Wrapping<T>>, convolution)};
-  });
-  return kernel;
+  return KernelFor(dtype, [&]<typename T>() { return std::bind_front(Convolve<T>, convolution); });
 }
 
-Kernel DoubleInputGradient(const Convolution& convolution) {
-  return {std::bind_front(BackpropToInput, convolution)};
+std::optional<Kernel> PlainInputGradient(DType dtype, const Convolution& convolution) {
+  return KernelFor(dtype,
+                   [&]<typename T>() { return std::bind_front(BackpropToInput<T>, convolution); });
 }
 
-Kernel DoubleFilterGradient(const Convolution& convolution) {
-  return {std::bind_front(BackpropToFilter, convolution)};
+std::optional<Kernel> PlainFilterGradient(DType dtype, const Convolution& convolution) {
+  return KernelFor(dtype,
+                   [&]<typename T>() { return std::bind_front(BackpropToFilter<T>, convolution); });
 }
 
 }  // namespace graphopt

@@ -7,13 +7,13 @@
 
 namespace graphopt {
 
-// For double, int32 and int64; nothing for other dtypes.
+// For double and the integers of 32 and 64 bits but u32; nothing for other dtypes.
 std::optional<Kernel> EigenProduct(DType dtype, const Product& product);
 std::optional<Kernel> EigenConvolution(DType dtype, const Convolution& convolution);
 
-// For double. Their inputs are as in gradients.h.
-Kernel DoubleInputGradient(const Convolution& convolution);
-Kernel DoubleFilterGradient(const Convolution& convolution);
+// Likewise. Their inputs are as in gradients.h.
+std::optional<Kernel> PlainInputGradient(DType dtype, const Convolution& convolution);
+std::optional<Kernel> PlainFilterGradient(DType dtype, const Convolution& convolution);
 
 }  // namespace graphopt
 

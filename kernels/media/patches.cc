@@ -28,7 +28,8 @@ void CopyPatchRow(const char* row, const WindowAxis& columns, int64_t x, int64_t
 // `bytes` are those of a pixel.
 void CopyPatch(const char* image, const Window& window, int64_t y, int64_t x, int64_t bytes,
                char* to) {
-  const auto& [rows, columns] = window.axes;
+  const WindowAxis& rows = window.axes[0];
+  const WindowAxis& columns = window.axes[1];
   int64_t row = (y * rows.stride) - rows.pad_before;
   for (int64_t i = 0; i < rows.size; ++i, row += rows.dilation, to += columns.size * bytes) {
     if (row >= 0 && row < rows.input) {

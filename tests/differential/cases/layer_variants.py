@@ -2,74 +2,17 @@
 
 import numpy as np
 
-from tests.differential.api import FLOATS, add_op, case, cases, const, raw, tf
+from tests.differential.api import FLOATS, REALS, add_op, case, cases, const, raw, tf
+from tests.differential.windows import TOLERANCE, either_format, window
 
-TOLERANCE = {"float16": 1e-2, "bfloat16": 8e-2, "float32": 1e-5, "float64": 1e-13}
-NCHW, NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
-ACTIVATIONS = ([], ["Relu"], ["Relu6"], ["Elu"], ["LeakyRelu"], ["Tanh"], ["Sigmoid"])
-
-
-def window(g, size, dilates=False, pads=True):
-    """Attrs for a window of `size`, and the heights and widths of an input and of its result."""
-    stride = [g.int(1, 3)] * 2 if g.op.startswith("Depthwise") else g.ints(2, 1, 3)
-    dilation = g.ints(2, 1, 2) if dilates else [1, 1]
-    reach = (np.array(size) - 1) * dilation + 1
-    plane = reach + g.ints(2, 0, 6)
-    padding = g.choice("SAME", "VALID", "EXPLICIT" if pads else "SAME")
-    attrs = {"strides": [1, *stride, 1], "padding": padding}
-    if dilates:
-        attrs["dilations"] = [1, *dilation, 1]
-    margins = np.zeros((2, 2), int)
-    if padding == "EXPLICIT":
-        margins = np.array([g.ints(2, 0, extent - 1) for extent in size])
-        attrs["explicit_paddings"] = [0, 0, *margins.ravel().tolist(), 0, 0]
-    slack = plane - 1 if padding == "SAME" else plane + margins.sum(1) - reach
-    return attrs, plane.tolist(), (slack // stride + 1).tolist()
-
-
-def undilated(op, first, second, gradient, dilations, **attrs):
-    """TensorFlow has no dilated gradients on a CPU, so the filter gets gaps instead."""
-    _, height, width, _ = dilations
-    sizes = second if op.endswith("Filter") else tf.shape(second)
-    reach = tf.subtract(sizes, 1) * [height, width, 1, 1] + 1
-    if op.endswith("Filter"):
-        return add_op(op, first, reach, gradient, **attrs)[0][::height, ::width]
-    taps = {"begin": [0, 0], "end": reach[:2], "strides": [height, width]}
-    spread = raw.StridedSliceGrad(shape=reach, dy=second, **taps)
-    return add_op(op, first, spread, gradient, **attrs)[0]
-
-
-def either_format(g, inputs, images, attrs, tol):
-    """A case on NHWC `inputs`, or its NCHW twin. `images` says which are images or their sizes."""
-
-    def in_nhwc(*arguments):
-        if "dilations" in attrs:
-            return undilated(g.op, *arguments, **attrs)
-        return add_op(g.op, *arguments, **attrs)[0]
-
-    if g.flip(0.7):
-        marked = [const(x) if isinstance(x, list) else x for x in inputs]
-        return case(*marked, tol=tol, reference=in_nhwc, **attrs)
-
-    def reference(*tensors):
-        arguments = [
-            x if isinstance(x, list) else tf.transpose(tensor, NHWC) if i in images else tensor
-            for i, (x, tensor) in enumerate(zip(inputs, tensors, strict=True))
-        ]
-        result = in_nhwc(*arguments)
-        return result if g.op.endswith("Filter") else tf.transpose(result, NCHW)
-
-    def permuted(values):
-        return np.reshape(values, (4, -1))[NCHW].ravel().tolist()
-
-    twin_inputs = [
-        const(permuted(x) if i in images else x)
-        if isinstance(x, list)
-        else (x.transpose(NCHW) if i in images else x)
-        for i, x in enumerate(inputs)
-    ]
-    twin_attrs = {k: permuted(v) if isinstance(v, list) else v for k, v in attrs.items()}
-    return case(*twin_inputs, tol=tol, reference=reference, data_format="NCHW", **twin_attrs)
+# The fused activations that are no ops.
+FORMULAS = {
+    "GeluExact": lambda x: x * (tf.math.erf(x * 0.5**0.5) + 1) * 0.5,
+    "GeluApproximate": lambda x: x * (tf.tanh((x + x**3 * 0.044715) * (2 / np.pi) ** 0.5) + 1) / 2,
+    "_MklSwish": lambda x: x * tf.sigmoid(x),
+    "_FusedHardSwish": lambda x: x * tf.nn.relu6(x + 3) / 6,
+}
+ACTIVATIONS = ["Relu", "Relu6", "Elu", "LeakyRelu", "Tanh", "Sigmoid", *FORMULAS]
 
 
 @cases(
@@ -77,7 +20,7 @@ def either_format(g, inputs, images, attrs, tol):
     "Conv2DBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
     "DepthwiseConv2dNativeBackpropFilter",
-    dtypes=FLOATS,
+    dtypes=[*FLOATS, "int32"],
 )
 def convolution_gradients(g):
     is_depthwise = g.op.startswith("Depthwise")
@@ -91,21 +34,22 @@ def convolution_gradients(g):
         operands = [g.small(image, None, -1, 1), kernel, gradient]
     else:
         operands = [image, g.small(kernel, None, -1, 1), gradient]
-    yield either_format(g, operands, {0, 2}, attrs, TOLERANCE[g.dtype])
+    yield either_format(g, operands, {0, 2}, attrs)
     if g.op == "Conv2DBackpropInput" and "dilations" not in attrs and g.flip(0.3):
-        yield case(const(plane), *operands[1:], tol=TOLERANCE[g.dtype], **attrs)
+        yield case(const(plane), *operands[1:], tol=TOLERANCE.get(g.dtype), **attrs)
 
 
-@cases("MaxPoolGrad", "AvgPoolGrad", dtypes=FLOATS)
+@cases("MaxPoolGrad", dtypes=REALS)
+@cases("AvgPoolGrad", dtypes=FLOATS)
 def pool_gradients(g):
     size, batch, channels = g.ints(2, 1, 3), g.int(1, 3), g.choice(1, 3, 17)
     attrs, plane, result = window(g, size, pads=g.op == "MaxPoolGrad")
     attrs["ksize"] = [1, *size, 1]
-    if g.op == "MaxPoolGrad":  # TensorFlow lets some such sizes pass in AvgPoolGrad.
-        result[1] += g.flip(0.1)  # Invalid.
+    if g.flip(0.25):  # Invalid, but AvgPoolGrad lets some such sizes pass.
+        result[g.int(0, 1)] += g.choice(-1, 1, 2, 9)
     image, gradient = [batch, *plane, channels], g.small([batch, *result, channels])
     operands = [g.small(image), gradient, gradient] if g.op == "MaxPoolGrad" else [image, gradient]
-    yield either_format(g, operands, {0, 1, 2}, attrs, TOLERANCE[g.dtype])
+    yield either_format(g, operands, {0, 1, 2}, attrs)
     if g.op == "AvgPoolGrad" and g.flip(0.1):
         yield case(const(image), gradient[0], **attrs)
 
@@ -133,33 +77,77 @@ def batch_norm_gradient(g):
     yield case(*inputs, tol=TOLERANCE[g.dtype], reference=reference, **attrs)
 
 
-def unfused(layer, steps, alpha):
-    def reference(first, second, arguments, *_):
-        result = raw.BiasAdd(value=layer(first, second), bias=arguments[0])
-        for step in steps:
-            result = add_op(step, result, **({"alpha": alpha} if step == "LeakyRelu" else {}))[0]
-        return result
+@cases("_FusedBatchNormEx", dtypes=["float32", "bfloat16", "float16"])
+def fused_batch_norm(g):
+    layout, activation = g.choice("NHWC", "NCHW"), g.choice("Identity", "Relu")
+    shape = g.shape(rank=4, max_size=4, empty=False)
+    vectors = [g.finite([shape[layout.index("C")]], "float32", low=0.5) for _ in range(4)]
+    attrs = {"data_format": layout, "is_training": g.flip(), "epsilon": 0.01}
 
-    return reference
+    def reference(x, scale, offset, mean, variance, sides):
+        y, *rest = add_op("FusedBatchNormV3", x, scale, offset, mean, variance, **attrs)
+        return [add_op(activation, tf.add_n([y, *sides]))[0], *rest]
+
+    sides = [g.finite(shape)] * g.flip()
+    checks = {"outputs": [0, 1, 2], "tol": 2 * TOLERANCE[g.dtype], "reference": reference}
+    yield case(g.finite(shape), *vectors, sides, activation_mode=activation, **checks, **attrs)
+
+
+def fusion(g, layer, result, adds):
+    """The attrs and arguments of what follows a `layer` with that `result`, and their reference."""
+    steps = [g.choice("BiasAdd", "BiasAdd", "FusedBatchNorm"), *["Add"] * adds]
+    steps += [g.choice(*ACTIVATIONS)] * g.flip(0.85)
+    arguments = [g.small(result[-1:]) for _ in range(1 if steps[0] == "BiasAdd" else 3)]
+    arguments += [g.finite(result[-1:], low=1)] * (steps[0] != "BiasAdd") + [g.small(result)] * adds
+
+    def reference(first, second, tensors, *_):
+        x = layer(first, second)
+        for step in steps:
+            if step == "FusedBatchNorm":
+                scale, offset, mean, variance = tensors[:4]
+                x = (x - mean) * tf.rsqrt(variance + 0.125) * scale + offset
+            elif step in ("BiasAdd", "Add"):
+                x += tensors[0 if step == "BiasAdd" else -1]
+            elif step in FORMULAS:
+                x = FORMULAS[step](x)
+            else:
+                x = add_op(step, x, **({"alpha": 0.25} if step == "LeakyRelu" else {}))[0]
+        return x
+
+    return {"fused_ops": steps, "leakyrelu_alpha": 0.25, "epsilon": 0.125}, arguments, reference
+
+
+def beside_one(results):
+    """A Gelu of a negative number is the difference of numbers near 1, and has their error."""
+    return [np.append(results[0], np.ones(1, results[0].dtype)), np.array(results[0].shape)]
 
 
 @cases("_FusedMatMul", dtypes=FLOATS)
 def fused_product(g):
     rows, depth, columns = g.shape(rank=3)
-    flips, steps = {"transpose_a": g.flip(), "transpose_b": g.flip()}, g.choice(*ACTIVATIONS)
+    flips = {"transpose_a": g.flip(), "transpose_b": g.flip()}
     a = g.small([depth, rows] if flips["transpose_a"] else [rows, depth])
     b = g.small([columns, depth] if flips["transpose_b"] else [depth, columns], low=-1, high=1)
-    reference = unfused(lambda a, b: raw.MatMul(a=a, b=b, **flips), steps, 0.25)
-    attrs = {"fused_ops": ["BiasAdd", *steps], "leakyrelu_alpha": 0.25, **flips}
-    yield case(a, b, [g.small([columns])], tol=TOLERANCE[g.dtype], reference=reference, **attrs)
+    attrs, arguments, reference = fusion(
+        g, lambda a, b: raw.MatMul(a=a, b=b, **flips), [rows, columns], adds=g.flip(0.3)
+    )
+    checks = {"tol": TOLERANCE[g.dtype], "reference": reference, "view": beside_one}
+    yield case(a, b, arguments, **checks, **attrs, **flips)
 
 
-@cases("_FusedConv2D", dtypes=FLOATS)
+@cases("_FusedConv2D", "_FusedConv3D", "_FusedDepthwiseConv2dNative", dtypes=FLOATS)
 def fused_convolution(g):
-    size, inputs, outputs, steps = g.ints(2, 1, 3), g.int(1, 4), g.int(1, 9), g.choice(*ACTIVATIONS)
-    attrs, plane, _ = window(g, size)
+    op, adds = g.op.removeprefix("_Fused"), g.flip(0.3)
+    size, inputs, outputs = g.ints(3 if op == "Conv3D" else 2, 1, 3), g.int(1, 4), g.int(1, 9)
+    attrs, plane, result = window(g, size, pads=op == "Conv2D")
+    shape = [2, *result, outputs * inputs if "Depthwise" in op else outputs]
+    steps, arguments, reference = fusion(g, lambda *xs: add_op(op, *xs, **attrs)[0], shape, adds)
     operands = [g.small([2, *plane, inputs]), g.small([*size, inputs, outputs], low=-1, high=1)]
-    reference = unfused(lambda x, w: raw.Conv2D(input=x, filter=w, **attrs), steps, 0.25)
-    fusion = {"fused_ops": ["BiasAdd", *steps], "leakyrelu_alpha": 0.25, "num_args": 1, **attrs}
-    tol = TOLERANCE[g.dtype]
-    yield case(*operands, [g.small([outputs])], [], tol=tol, reference=reference, **fusion)
+    operands.append(arguments)
+    if op == "Conv2D":
+        operands.append([])
+        steps["num_args"] = len(arguments)
+    if adds:
+        yield case(*operands, tol=TOLERANCE[g.dtype], reference=reference, **attrs, **steps)
+    else:
+        yield either_format(g, operands, {0}, attrs | steps, reference)

@@ -17,15 +17,6 @@ from tests.differential.api import (
 )
 
 known_gap("Sum", "Mean", "Prod", dtypes=COMPLEX, why="no complex reductions")
-known_gap(
-    "MatMul",
-    "BatchMatMul",
-    "BatchMatMulV2",
-    "BatchMatMulV3",
-    dtypes=COMPLEX,
-    why="no complex products",
-)
-known_gap("BatchMatMulV2", "BatchMatMulV3", dtypes=["int16"], why="no int16 products")
 
 
 def reduction_arguments(g, shape):
@@ -114,6 +105,17 @@ def batch_matmul(g):
         batches[1] = batches[0]
     attrs = {"Tout": g.dtype} if g.op == "BatchMatMulV3" else {}
     yield case(*factors(g, batches, (a, b)), adj_x=a, adj_y=b, **attrs)
+
+
+@cases("BatchMatMulV3", dtypes=["int32", "bfloat16"])
+def mixed_batch_matmul(g):
+    wide = [g.dtype] * (g.dtype == "bfloat16")
+    a, b = g.choice("int8", "uint8"), g.choice(*(wide or ["int8", "uint8"]))
+    limit = 3 if wide else 127  # Sums of bfloat16 must stay exact.
+    rows, inner, columns = g.shape(rank=3, long=False)
+    a, b = (a, b) if g.flip() else (b, a)
+    x, y = g.small([2, rows, inner], a, -limit, limit), g.small([columns, inner], b, -limit, limit)
+    yield case(x, y, adj_y=True, Tout=g.dtype)
 
 
 def spatial(values):

@@ -1,4 +1,4 @@
-#include "kernels/algebra/kernel_sequence.h"
+#include "kernels/layers/kernel_sequence.h"
 
 #include <algorithm>
 #include <utility>

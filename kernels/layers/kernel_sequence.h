@@ -1,5 +1,5 @@
-#ifndef KERNELS_ALGEBRA_KERNEL_SEQUENCE_H_
-#define KERNELS_ALGEBRA_KERNEL_SEQUENCE_H_
+#ifndef KERNELS_LAYERS_KERNEL_SEQUENCE_H_
+#define KERNELS_LAYERS_KERNEL_SEQUENCE_H_
 
 #include <array>
 #include <vector>
@@ -45,4 +45,4 @@ class KernelSequence {
 
 }  // namespace graphopt
 
-#endif  // KERNELS_ALGEBRA_KERNEL_SEQUENCE_H_
+#endif  // KERNELS_LAYERS_KERNEL_SEQUENCE_H_
