@@ -46,6 +46,7 @@ struct Convolution {
 };
 
 constexpr Convolution kConv2D{"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"};
+constexpr Convolution kConv3D{"Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2"};
 constexpr Convolution kDepthwise{"DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput",
                                  "DepthwiseConv2dNativeBackpropFilter"};
 
@@ -73,15 +74,59 @@ Terms BackpropFilterGrad(const Backward& op) {
           op.Like(kOps.forward, {input, op.dy()})};
 }
 
-// Pooling and normalization.
+Terms DilationGrad(const Backward& op) {
+  const Terms inputs = {op.x(0), op.x(1), op.dy()};
+  return {op.Like("Dilation2DBackpropInput", inputs), op.Like("Dilation2DBackpropFilter", inputs)};
+}
 
-Terms MaxPoolGrad(const Backward& op) {
-  return {op.Like("MaxPoolGrad", {op.x(), op.y(), op.dy()})};
-}
+// Pools. Once the maxima are placed, a pool's gradient op is linear, and `adjoint` is its adjoint.
+
+struct Pool {
+  std::string_view forward;
+  std::string_view to_input;
+  std::string_view adjoint;
+};
+
+constexpr Pool kAvgPool{"AvgPool", "AvgPoolGrad", "AvgPool"};
+constexpr Pool kAvgPool3D{"AvgPool3D", "AvgPool3DGrad", "AvgPool3D"};
+constexpr Pool kMaxPool{"MaxPool", "MaxPoolGrad", "MaxPoolGradGrad"};
+constexpr Pool kMaxPoolV2{"MaxPoolV2", "MaxPoolGradV2", "MaxPoolGradGradV2"};
+constexpr Pool kMaxPool3D{"MaxPool3D", "MaxPool3DGrad", "MaxPool3DGradGrad"};
+
+template <const Pool& kOps>
 Terms AvgPoolGrad(const Backward& op) {
-  return {op.Like("AvgPoolGrad", {ShapeOf(op.x()), op.dy()})};
+  return {op.Like(kOps.to_input, {ShapeOf(op.x()), op.dy()})};
 }
-Terms AvgPoolGradGrad(const Backward& op) { return {{}, op.Like("AvgPool", {op.dy()})}; }
+
+template <const Pool& kOps>
+Terms AvgPoolGradGrad(const Backward& op) {
+  return {{}, op.Like(kOps.adjoint, {op.dy()})};
+}
+
+// The V2 ops have the window's size and strides as their last inputs.
+template <const Pool& kOps>
+Terms MaxPoolGrad(const Backward& op) {
+  Terms inputs = op.xs();
+  inputs.insert(inputs.begin() + 1, {op.y(), op.dy()});
+  return {op.Like(kOps.to_input, inputs)};
+}
+
+template <const Pool& kOps>
+Terms MaxPoolGradGrad(const Backward& op) {
+  Terms inputs = op.xs();
+  inputs[2] = op.dy();
+  return {{}, {}, op.Like(op.node().Is(kOps.to_input) ? kOps.adjoint : kOps.to_input, inputs)};
+}
+
+Terms MaxPoolWithArgmaxGrad(const Backward& op) {
+  return {op.Like("MaxPoolGradWithArgmax", {op.x(), op.dy(), op.y(1)})};
+}
+
+// Normalization.
+
+Terms ResponseNormGrad(const Backward& op) {
+  return {op.Like("LRNGrad", {op.dy(), op.x(), op.y()})};
+}
 
 // As in TensorFlow, only result 0 is differentiated.
 Terms BatchNormGrad(const Backward& op, std::string_view gradient_op) {
@@ -122,12 +167,28 @@ GradientRules LayerGradients() {
       {kDepthwise.to_input, BackpropInputGrad<kDepthwise>},
       {kDepthwise.to_filter, BackpropFilterGrad<kDepthwise>},
 
-      {"AvgPool", AvgPoolGrad},
-      {"AvgPoolGrad", AvgPoolGradGrad},
+      {kConv3D.forward, ConvolutionGrad<kConv3D>},
+      {kConv3D.to_input, BackpropInputGrad<kConv3D>},
+      {kConv3D.to_filter, BackpropFilterGrad<kConv3D>},
+      {"Dilation2D", DilationGrad},
+      {kAvgPool.forward, AvgPoolGrad<kAvgPool>},
+      {kAvgPool.to_input, AvgPoolGradGrad<kAvgPool>},
+      {kAvgPool3D.forward, AvgPoolGrad<kAvgPool3D>},
+      {kAvgPool3D.to_input, AvgPoolGradGrad<kAvgPool3D>},
+      {kMaxPool.forward, MaxPoolGrad<kMaxPool>},
+      {kMaxPool.to_input, MaxPoolGradGrad<kMaxPool>},
+      {kMaxPool.adjoint, MaxPoolGradGrad<kMaxPool>},
+      {kMaxPoolV2.forward, MaxPoolGrad<kMaxPoolV2>},
+      {kMaxPoolV2.to_input, MaxPoolGradGrad<kMaxPoolV2>},
+      {kMaxPoolV2.adjoint, MaxPoolGradGrad<kMaxPoolV2>},
+      {kMaxPool3D.forward, MaxPoolGrad<kMaxPool3D>},
+      {kMaxPool3D.to_input, MaxPoolGradGrad<kMaxPool3D>},
+      {kMaxPool3D.adjoint, MaxPoolGradGrad<kMaxPool3D>},
+      {"MaxPoolWithArgmax", MaxPoolWithArgmaxGrad},
       {"FusedBatchNorm", BatchNormV1Grad},
       {"FusedBatchNormV2", BatchNormV2Grad},
       {"FusedBatchNormV3", BatchNormV3Grad},
-      {"MaxPool", MaxPoolGrad},
+      {"LRN", ResponseNormGrad},
   };
 }
 

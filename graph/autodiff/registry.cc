@@ -15,6 +15,7 @@ GradientRules ElementwiseGradients();
 GradientRules LayerGradients();
 GradientRules MatrixGradients();
 GradientRules MediaGradients();
+GradientRules RecurrentGradients();
 GradientRules ReductionGradients();
 
 namespace {
@@ -26,7 +27,7 @@ const Registry& AllGradients() {
     Registry registry;
     for (const auto family :
          {AlgebraGradients, ArrayGradients, ElementwiseGradients, LayerGradients, MatrixGradients,
-          MediaGradients, ReductionGradients}) {
+          MediaGradients, RecurrentGradients, ReductionGradients}) {
       for (const GradientRule& rule : family()) registry.emplace(rule.op, rule.function);
     }
     return registry;
