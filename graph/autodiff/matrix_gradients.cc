@@ -20,10 +20,8 @@ Terms ProductGrad(Multiply multiply, Term a, bool flip_a, Term b, bool flip_b, T
           flip_b ? multiply(dy, true, a, flip_a) : multiply(a, !flip_a, dy, false)};
 }
 
-// Unlike an adjoint, a transpose leaves the conjugating to be done.
 Terms MatMulGrad(const Backward& op) {
-  auto conjugate = [](Term x) { return IsComplex(x.dtype()) ? Op("Conj", {x}) : x; };
-  return ProductGrad(MatMul, conjugate(op.x(0)), op.attrs().Bool("transpose_a"), conjugate(op.x(1)),
+  return ProductGrad(MatMul, op.x(0), op.attrs().Bool("transpose_a"), op.x(1),
                      op.attrs().Bool("transpose_b"), op.dy());
 }
 
