@@ -103,21 +103,23 @@ Work CallWork(const CallSite& site) {
   return std::bind_front(&FunctionPlan::Run, plan);
 }
 
-std::shared_ptr<FunctionPlan> BranchPlan(const CallSite& site, const FunctionRef& function) {
-  return PlanOf(site, function.name, [site, function]() -> absl::StatusOr<FunctionBody> {
-    const std::span<const Value> arguments = site.node.inputs().subspan(1);
-    ASSIGN_OR_RETURN(FunctionBody body,
-                     Instantiate(site, function, arguments, ResultDtypes(site.node)));
-    for (size_t i = 0; i < arguments.size(); ++i) Bind(body, i, arguments[i]);
-    body.graph.Refine();
-    return body;
-  });
+std::shared_ptr<FunctionPlan> BranchPlan(const CallSite& site, size_t index,
+                                         const FunctionRef& function) {
+  return PlanOf(site, absl::StrCat("branch_", index),
+                [site, function]() -> absl::StatusOr<FunctionBody> {
+                  const std::span<const Value> arguments = site.node.inputs().subspan(1);
+                  ASSIGN_OR_RETURN(FunctionBody body,
+                                   Instantiate(site, function, arguments, ResultDtypes(site.node)));
+                  for (size_t i = 0; i < arguments.size(); ++i) Bind(body, i, arguments[i]);
+                  body.graph.Refine();
+                  return body;
+                });
 }
 
 Work IfWork(const CallSite& site) {
   const Node& node = site.node;
-  return [&node, if_true = BranchPlan(site, node.attrs().Get<FunctionRef>("then_branch")),
-          if_false = BranchPlan(site, node.attrs().Get<FunctionRef>("else_branch"))](
+  return [&node, if_true = BranchPlan(site, 0, node.attrs().Get<FunctionRef>("then_branch")),
+          if_false = BranchPlan(site, 1, node.attrs().Get<FunctionRef>("else_branch"))](
              StepInputs inputs, std::span<Tensor> outputs, RunContext& context, Trace* trace) {
     const absl::StatusOr<bool> holds = IsTrue(*inputs[0]);
     if (!holds.ok()) return node.Blame(holds.status());
@@ -129,7 +131,7 @@ Work IfWork(const CallSite& site) {
 Work CaseWork(const CallSite& site) {
   std::vector<std::shared_ptr<FunctionPlan>> branches;
   for (const FunctionRef& function : site.node.attrs().List("branches").functions) {
-    branches.push_back(BranchPlan(site, function));
+    branches.push_back(BranchPlan(site, branches.size(), function));
   }
   return [&node = site.node, branches](StepInputs inputs, std::span<Tensor> outputs,
                                        RunContext& context, Trace* trace) {

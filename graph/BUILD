@@ -6,6 +6,7 @@ cc_library(
         "dtype.cc",
         "names.cc",
         "shape.cc",
+        "symbols.cc",
         "tensor.cc",
     ],
     hdrs = [
@@ -13,6 +14,7 @@ cc_library(
         "names.h",
         "shape.h",
         "status_macros.h",
+        "symbols.h",
         "tensor.h",
     ],
     deps = ["@deps//:absl"],
@@ -58,8 +60,14 @@ cc_library(
 # Functions come after autodiff, which gives the body of a SymbolicGradient.
 cc_library(
     name = "graph",
-    srcs = ["function.cc"],
-    hdrs = ["function.h"],
+    srcs = [
+        "function.cc",
+        "function_export.cc",
+    ],
+    hdrs = [
+        "function.h",
+        "function_export.h",
+    ],
     implementation_deps = ["//graph/autodiff"],
     deps = [":ir"],
 )

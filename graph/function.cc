@@ -113,6 +113,8 @@ class Instantiation {
         const Shape& shape = argument_types_[index].shape;
         // The caller's symbols mean nothing in another graph.
         if (shape.has_rank()) attrs.Set(kArgumentShapeAttr, Shape::Of(shape.Sizes()));
+        const Shape& held = argument_types_[index].held_shape;
+        if (held.has_rank()) attrs.Set(kHeldShapeAttr, held);
         names.push_back(count == 1 ? arg.name : absl::StrCat(arg.name, "_", i));
         ASSIGN_OR_RETURN(body_.arguments.emplace_back(),
                          body_.graph.AddNode(names.back(), "_Arg", {}, std::move(attrs)));

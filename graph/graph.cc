@@ -7,17 +7,17 @@
 #include "graph/ops/registry.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt {
 namespace {
 
 constexpr int kMaxOpaquePort = 1 << 16;
 
-// A symbol is named after the place where it first appears, so inferring twice gives the same one.
 void NameUnknownSizes(int node_id, int port, Shape& shape) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (!shape[axis].anonymous()) continue;
-    shape[axis] = Dim::Symbol((int64_t{node_id} << 32) | (int64_t{port} << 8) | axis);
+    shape[axis] = SymbolAt(node_id, port, axis);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "graph/symbols.h"
 
 namespace graphopt {
 namespace {
@@ -33,6 +34,8 @@ Dim operator+(Dim a, Dim b) {
 Dim operator*(Dim a, Dim b) {
   if (a.Is(1) || b.Is(0)) return b;
   if (b.Is(1) || a.Is(0)) return a;
+  if (a.known() != b.known())
+    return a.known() ? MultipleOf(b, a.value()) : MultipleOf(a, b.value());
   int64_t product = 0;
   if (!a.known() || !b.known() || __builtin_mul_overflow(a.value(), b.value(), &product)) return {};
   return product;

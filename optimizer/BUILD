@@ -8,13 +8,19 @@ cc_library(
     ),
     hdrs = glob(["engine/*.h"]) + ["optimizer.h"],
     visibility = ["//visibility:private"],
-    deps = ["//graph"],
+    deps = [
+        "//graph",
+        "//kernels",
+    ],
 )
 
 # One folder per pass. Other packages see only optimizer.h.
 cc_library(
     name = "optimizer",
-    srcs = ["optimizer.cc"] + glob(
+    srcs = [
+        "optimizer.cc",
+        "passes.h",
+    ] + glob(
         [
             "*/*.cc",
             "*/*.h",
@@ -28,6 +34,7 @@ cc_library(
     deps = [
         ":engine",
         "//graph",
+        "//graph/ops",
         "//kernels",
     ],
 )

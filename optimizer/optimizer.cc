@@ -1,57 +1,68 @@
 #include "optimizer/optimizer.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
 #include "graph/verifier.h"
-#include "optimizer/arithmetic/arithmetic.h"
-#include "optimizer/batch_norm/batch_norm.h"
 #include "optimizer/clustering/clustering.h"
-#include "optimizer/cse/cse.h"
-#include "optimizer/dependencies/dependencies.h"
-#include "optimizer/engine/pass.h"
-#include "optimizer/fold/fold.h"
-#include "optimizer/identities/identities.h"
-#include "optimizer/inline/inline.h"
-#include "optimizer/placement/placement.h"
+#include "optimizer/functions/bodies.h"
+#include "optimizer/inputs/inputs.h"
+#include "optimizer/passes.h"
 #include "optimizer/prune/prune.h"
 
 namespace graphopt {
 namespace {
 
-constexpr int kMaxRounds = 10;
-constexpr std::string_view kInlinePass = "inline";
+constexpr int kMaxRounds = 16;
 
-// Either a function over the whole graph, or rules for the worklist.
-struct Pass {
-  std::string_view name;
-  absl::Status (*run)(const PassContext&) = nullptr;
-  PassLabel label = PassLabel::kDependency;
-  Rules rules;
+struct Passes {
+  Pass prune = PrunePass();
+  Pass inline_calls = InlinePass();
+  Pass strip = StripPass();
+  Pass placement = PlacementPass();
+  // With `inline_calls`, these run in turn until none of them changes the graph.
+  std::vector<Pass> simplifying = {
+      IdentitiesPass(), FoldPass(),       CsePass(),    ControlFlowPass(),  ShapesPass(),
+      BatchNormPass(),  ArithmeticPass(), LayoutPass(), DependenciesPass(), FunctionsPass()};
+  Pass mixed_precision = MixedPrecisionPass();
+  Pass weight_storage = WeightStoragePass();
+  Pass clustering = ClusteringPass();
+
+  static const Passes& Get() {
+    static const absl::NoDestructor<Passes> kPasses;
+    return *kPasses;
+  }
+
+  std::vector<const Pass*> WithRules() const {
+    std::vector<const Pass*> passes = {&inline_calls};
+    for (const Pass& pass : simplifying) passes.push_back(&pass);
+    passes.insert(passes.end(), {&strip, &mixed_precision, &weight_storage});
+    return passes;
+  }
 };
 
-// These run in turn until none of them changes the graph.
-const std::vector<Pass>& SimplifyingPasses() {
-  static const absl::NoDestructor<std::vector<Pass>> kPasses(std::vector<Pass>{
-      {.name = "identities", .label = PassLabel::kDependency, .rules = IdentityRules()},
-      {.name = "fold", .label = PassLabel::kFolding, .rules = FoldingRules()},
-      {.name = "cse", .run = MergeDuplicates},
-      {.name = "arithmetic", .label = PassLabel::kArithmetic, .rules = ArithmeticRules()},
-      {.name = "batch_norm", .label = PassLabel::kBatchNorm, .rules = BatchNormRules()},
-      {.name = "dependencies", .label = PassLabel::kDependency, .rules = DependencyRules()},
-  });
-  return *kPasses;
-}
-
-absl::Status CheckDisabledNames(const OptimizerOptions& options) {
+absl::Status CheckNames(const std::set<std::string>& given) {
+  if (given.empty()) return absl::OkStatus();
   std::vector<std::string_view> names = PassNames();
-  std::ranges::copy(RuleNames(), std::back_inserter(names));
-  for (const std::string& name : options.disabled) {
+  for (const RuleInfo& rule : AllRules()) names.push_back(rule.name);
+  for (const std::string& name : given) {
     if (std::ranges::find(names, name) == names.end()) {
-      return Invalid("\"", name, "\" is no pass or rule that can be disabled",
+      return Invalid("\"", name, "\" is no pass or rule that can be chosen or disabled",
                      DidYouMean(name, names));
     }
   }
@@ -59,60 +70,108 @@ absl::Status CheckDisabledNames(const OptimizerOptions& options) {
 }
 
 std::map<std::string, int> CountOps(const Graph& graph) {
+  absl::flat_hash_map<const OpDef*, int> by_op;
+  for (const Node* node : graph.nodes()) ++by_op[&node->op()];
   std::map<std::string, int> counts;
-  for (const Node* node : graph.nodes()) ++counts[node->op().name];
+  for (const auto& [op, count] : by_op) counts[op->name] += count;
   return counts;
 }
 
+// The passes over one graph: the main one, or the body of a function.
 class Pipeline {
  public:
-  Pipeline(Graph& graph, const OptimizerOptions& options)
-      : graph_(graph), options_(options), editor_(graph) {}
+  Pipeline(Graph& graph, const OptimizerOptions& options, Journal& journal, Bodies& bodies,
+           std::string_view function = {})
+      : graph_(graph),
+        options_(options),
+        journal_(journal),
+        bodies_(bodies),
+        function_(function),
+        editor_(graph) {}
 
-  absl::StatusOr<OptimizerReport> Run(const Endpoints& endpoints) && {
-    const Pass prune = {.name = "prune", .run = Prune};
-    report_.ops_before = CountOps(graph_);
-    ASSIGN_OR_RETURN(report_.kept_sinks, KeepEndpoints(editor_, endpoints, options_));
-    RETURN_IF_ERROR(RunPass(prune));
-    RETURN_IF_ERROR(RunPass({.name = kInlinePass, .run = InlineCalls}));
-    RETURN_IF_ERROR(RunPass(prune));
-    if (options_.placement != Placement::kKeep) {
-      RETURN_IF_ERROR(RunPass({.name = "placement", .run = Place}));
-    }
-    RETURN_IF_ERROR(Simplify());
-    RETURN_IF_ERROR(RunPass(prune));
+  absl::Status RunOnGraph(const Endpoints& endpoints, OptimizerReport& report) && {
+    ASSIGN_OR_RETURN(report.kept_sinks, KeepEndpoints(editor_, endpoints, options_));
+    RETURN_IF_ERROR(Open());
+    RETURN_IF_ERROR(Run(passes_.placement));
+    RETURN_IF_ERROR(Rewrite());
     if (options_.placement == Placement::kKeep) RETURN_IF_ERROR(FindCertainError(editor_));
-    if (options_.clustering != Clustering::kNone) {
-      RETURN_IF_ERROR(RunPass({.name = "clustering", .run = Cluster}));
-      for (const auto& [rule, count] : report_.passes.back().rules_fired) {
-        if (rule == kFormCluster) report_.clusters = count;
-      }
-    }
-    report_.ops_after = CountOps(graph_);
-    return std::move(report_);
+    RETURN_IF_ERROR(Run(passes_.clustering));
+    if (options_.placement == Placement::kKeep) ForgetResultShapes(graph_);
+    report.passes = std::move(reports_);
+    return absl::OkStatus();
   }
 
- private:
-  absl::Status Simplify() {
-    const std::vector<Pass>& passes = SimplifyingPasses();
-    // Passes in a row that have nothing left to do. One that just ran has reached its fixed point.
-    size_t settled = 0;
-    for (size_t turn = 0; turn < kMaxRounds * passes.size() && settled < passes.size(); ++turn) {
-      const int changes_before = changes_;
-      RETURN_IF_ERROR(RunPass(passes[turn % passes.size()]));
-      settled = changes_ == changes_before ? settled + 1 : 1;
+  absl::Status RunOnBody(std::span<Node* const> kept, std::map<std::string, int>& rules_fired) && {
+    for (const Node* node : kept) editor_.Keep(*node);
+    RETURN_IF_ERROR(Open());
+    RETURN_IF_ERROR(Rewrite());
+    for (const PassReport& report : reports_) {
+      for (const auto& [rule, count] : report.rules_fired) rules_fired[rule] += count;
     }
     return absl::OkStatus();
   }
 
-  absl::Status RunPass(const Pass& pass) {
+ private:
+  struct LastRun {
+    int64_t clock = -1;
+    int id_limit = 0;
+  };
+
+  absl::Status Open() {
+    ForgetResultShapes(graph_);
+    RETURN_IF_ERROR(Run(passes_.prune));
+    const int id_limit = graph_.id_limit();
+    RETURN_IF_ERROR(Run(passes_.inline_calls));
+    RETURN_IF_ERROR(Run(passes_.strip));
+    return graph_.id_limit() == id_limit ? absl::OkStatus() : Run(passes_.prune);
+  }
+
+  absl::Status Rewrite() {
+    if (options_.extra_rules != nullptr) {
+      RETURN_IF_ERROR(Run({"extra", PassLabel::kArithmetic, *options_.extra_rules}));
+    }
+    RETURN_IF_ERROR(Simplify());
+    if (Runs(passes_.mixed_precision)) {
+      RETURN_IF_ERROR(Run(passes_.mixed_precision));
+      RETURN_IF_ERROR(Simplify());
+    }
+    RETURN_IF_ERROR(Run(passes_.weight_storage));  // Last, as folding would undo it.
+    return Run(passes_.prune);
+  }
+
+  absl::Status Simplify() {
+    bool changed = true;
+    for (int round = 0; changed && round < kMaxRounds && journal_.HasFuel(); ++round) {
+      const int64_t start = editor_.clock();
+      for (const Pass& pass : passes_.simplifying) RETURN_IF_ERROR(RunIfBehind(pass));
+      RETURN_IF_ERROR(RunIfBehind(passes_.inline_calls));
+      changed = editor_.clock() != start;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status RunIfBehind(const Pass& pass) {
+    return last_runs_[pass.name].clock == editor_.clock() ? absl::OkStatus() : Run(pass);
+  }
+
+  bool Runs(const Pass& pass) const {
+    if (pass.is_asked_for != nullptr) return pass.is_asked_for(options_);
+    return std::ranges::any_of(
+        pass.rules, [&](const Rule& rule) { return journal_.Enables(pass.name, rule.name); });
+  }
+
+  absl::Status Run(const Pass& pass) {
+    if (!Runs(pass)) return absl::OkStatus();
+    if (options_.on_pass && function_.empty()) options_.on_pass(pass.name);
     PassReport report = {.name = std::string(pass.name), .nodes_before = graph_.size()};
-    if (options_.disabled.contains(report.name)) return absl::OkStatus();
     const auto start = std::chrono::steady_clock::now();
-    const PassContext context = {editor_, options_, report.rules_fired};
-    RETURN_IF_ERROR(pass.run != nullptr ? pass.run(context)
-                                        : ApplyRules(context, pass.label, pass.rules));
-    graph_.Refine();
+    const LastRun last = last_runs_[pass.name];
+    const PassContext context = {pass,         editor_,   options_,           journal_,
+                                 bodies_,      function_, report.rules_fired, last.clock,
+                                 last.id_limit};
+    RETURN_IF_ERROR(pass.run != nullptr ? pass.run(context) : ApplyRules(context));
+    editor_.Refine();
+    last_runs_[pass.name] = {editor_.clock(), graph_.id_limit()};
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     report.nodes_after = graph_.size();
@@ -124,43 +183,72 @@ class Pipeline {
   // A further run of a pass that changed nothing only adds its time to the last one.
   void Record(PassReport report) {
     const bool changed = !report.rules_fired.empty() || report.nodes_after != report.nodes_before;
-    if (changed) ++changes_;
-    const auto last = std::ranges::find(report_.passes.rbegin(), report_.passes.rend(), report.name,
-                                        &PassReport::name);
-    if (changed || last == report_.passes.rend()) {
-      report_.passes.push_back(std::move(report));
+    const auto last =
+        std::ranges::find(reports_.rbegin(), reports_.rend(), report.name, &PassReport::name);
+    if (changed || last == reports_.rend()) {
+      reports_.push_back(std::move(report));
     } else {
       last->seconds += report.seconds;
     }
   }
 
+  const Passes& passes_ = Passes::Get();
   Graph& graph_;
   const OptimizerOptions& options_;
+  Journal& journal_;
+  Bodies& bodies_;
+  std::string_view function_;
   Editor editor_;
-  OptimizerReport report_;
-  int changes_ = 0;
+  absl::flat_hash_map<std::string_view, LastRun> last_runs_;
+  std::vector<PassReport> reports_;
 };
+
+std::string_view NameOf(Numerics numerics) {
+  constexpr std::array<std::string_view, 5> kNames = {"exact", "rounding", "fast-math", "integers",
+                                                      "opt-in"};
+  return kNames[static_cast<int>(numerics)];
+}
 
 }  // namespace
 
 std::vector<std::string_view> PassNames() {
-  std::vector<std::string_view> names = {kInlinePass};
-  for (const Pass& pass : SimplifyingPasses()) names.push_back(pass.name);
-  return names;
-}
-
-std::vector<std::string_view> RuleNames() {
   std::vector<std::string_view> names;
-  for (const Pass& pass : SimplifyingPasses()) {
-    for (const Rule& rule : pass.rules) names.push_back(rule.name);
+  for (const Pass* pass : Passes::Get().WithRules()) {
+    if (pass->is_asked_for == nullptr) names.push_back(pass->name);
   }
   return names;
 }
 
+std::vector<RuleInfo> AllRules() {
+  std::vector<RuleInfo> rules;
+  for (const Pass* pass : Passes::Get().WithRules()) {
+    for (const Rule& rule : pass->rules) {
+      rules.push_back({pass->name, rule.name, NameOf(rule.numerics), rule.summary});
+    }
+  }
+  return rules;
+}
+
 absl::StatusOr<OptimizerReport> Optimize(Graph& graph, const Endpoints& endpoints,
                                          const OptimizerOptions& options) {
-  RETURN_IF_ERROR(CheckDisabledNames(options));
-  return Pipeline(graph, options).Run(endpoints);
+  RETURN_IF_ERROR(CheckNames(options.disabled));
+  RETURN_IF_ERROR(CheckNames(options.only));
+  OptimizerReport report = {.ops_before = CountOps(graph)};
+  ASSIGN_OR_RETURN(const Endpoints changed, ChangeInputs(graph, endpoints, options.inputs));
+  Journal journal(options, report);
+  Bodies bodies(graph.header().library, [](const PassContext& caller, Graph& body,
+                                           std::string_view name, std::span<Node* const> kept) {
+    return Pipeline(body, caller.options, caller.journal, caller.bodies, name)
+        .RunOnBody(kept, caller.rules_fired);
+  });
+  RETURN_IF_ERROR(Pipeline(graph, options, journal, bodies).RunOnGraph(changed, report));
+  graph.Refine();
+  const std::map<std::string, int>& last_fired = report.passes.back().rules_fired;
+  if (const auto formed = last_fired.find(std::string(kFormCluster)); formed != last_fired.end()) {
+    report.clusters = formed->second;
+  }
+  report.ops_after = CountOps(graph);
+  return report;
 }
 
 }  // namespace graphopt

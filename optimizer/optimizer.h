@@ -1,6 +1,8 @@
 #ifndef OPTIMIZER_OPTIMIZER_H_
 #define OPTIMIZER_OPTIMIZER_H_
 
+#include <functional>
+#include <limits>
 #include <map>
 #include <set>
 #include <string>
@@ -37,7 +39,18 @@ enum class Placement : uint8_t {
   kSoft,    // Likewise, but such a node goes to the CPU.
 };
 
+struct Rule;
+
+// What the user of a file decides about its inputs. Each is keyed by the name of a tensor.
+struct InputChanges {
+  std::map<std::string, Tensor> values;  // Placeholders that become constants.
+  std::map<std::string, Shape> shapes;   // Inputs whose shapes are narrowed.
+  std::set<std::string> cuts;            // Tensors that become placeholders.
+};
+
 struct OptimizerOptions {
+  // If there are any, the only passes and rules to run.
+  std::set<std::string> only;
   // Names of passes and rules to leave out. Pruning to the endpoints always happens.
   std::set<std::string> disabled;
   bool fast_math = false;
@@ -45,14 +58,39 @@ struct OptimizerOptions {
   Placement placement = Placement::kKeep;
   // Runs the verifier after each pass.
   bool verify = false;
+
+  InputChanges inputs;
+  DType mixed_precision = DType::kUnknown;  // kHalf or kBFloat16 turns it on.
+  DType weight_storage = DType::kUnknown;   // kInt8, kHalf or kBFloat16 turns it on.
+  bool strip_debug = false;
+  bool strip_devices = false;
+
+  // Fills the report's `events`.
+  bool explain = false;
+  // Stops rewriting after so many. The rewrites before are the same whatever the limit.
+  int64_t max_rewrites = std::numeric_limits<int64_t>::max();
+  // For tests: more rules, which are applied before the others.
+  const std::vector<Rule>* extra_rules = nullptr;
+  // Hears of each pass as it begins.
+  std::function<void(std::string_view pass)> on_pass;
 };
 
-// The names of the passes that can be disabled, in their order: "inline", "identities", "fold",
-// "cse", "arithmetic", "batch_norm" and "dependencies".
+// The name that a tensor of `graph` has once it is among the `cuts`: that of its node, with
+// "_<port>" after it if the node has other results.
+absl::StatusOr<std::string> NameAfterCut(const Graph& graph, std::string_view tensor);
+
+// The names of the passes that can be disabled, in their order.
 std::vector<std::string_view> PassNames();
 
-// The names of the rules that can be disabled, pass by pass.
-std::vector<std::string_view> RuleNames();
+struct RuleInfo {
+  std::string_view pass;
+  std::string_view name;
+  std::string_view numerics;  // "exact", "rounding", "fast-math", "integers" or "opt-in".
+  std::string_view summary;
+};
+
+// Every rule, pass by pass.
+std::vector<RuleInfo> AllRules();
 
 // Why a node that asks for `device` cannot be placed, if it cannot. Optimize checks the nodes that
 // it keeps.
@@ -66,11 +104,26 @@ struct PassReport {
   std::map<std::string, int> rules_fired;
 };
 
+// Something that a rule did to a node, or did not.
+struct Event {
+  bool fired = false;
+  std::string pass;
+  std::string rule;
+  std::string function;  // Empty outside the bodies of functions.
+  std::string node;
+  std::string op;
+  std::string reason;                 // Why it declined.
+  std::vector<std::string> absorbed;  // The other nodes that it looked through.
+  std::vector<std::string> results;   // The nodes that it made, or that stand for this one now.
+};
+
 struct OptimizerReport {
   std::vector<PassReport> passes;  // In the order in which they ran.
   std::map<std::string, int> ops_before;
   std::map<std::string, int> ops_after;
   int clusters = 0;
+  int64_t rewrites = 0;
+  std::vector<Event> events;  // In order, and only with `explain`.
   // The sinks that were kept because the endpoints had no fetch and no target.
   std::vector<std::string> kept_sinks;
 };

@@ -36,6 +36,10 @@ std::vector<std::pair<std::string_view, bool>> PassSwitches(const tf::GraphOptio
                   GrapplerRuns(rewrites, "common_subgraph_elimination",
                                rewrites.common_subgraph_elimination())},
       {"arithmetic", GrapplerRuns(rewrites, "arithmetic", rewrites.arithmetic_optimization())},
+      {"control_flow", GrapplerRuns(rewrites, "loop", rewrites.loop_optimization())},
+      {"functions", GrapplerRuns(rewrites, "function", rewrites.function_optimization())},
+      {"shapes", GrapplerRuns(rewrites, "shape", rewrites.shape_optimization())},
+      {"layout", GrapplerRuns(rewrites, "layout", rewrites.layout_optimizer())},
       {"batch_norm", GrapplerRuns(rewrites, "remap", rewrites.remapping())},
       {"dependencies", GrapplerRuns(rewrites, "dependency", rewrites.dependency_optimization())},
   };

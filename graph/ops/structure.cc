@@ -6,6 +6,7 @@
 #include "graph/ops/families.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt {
 namespace {
@@ -32,6 +33,7 @@ absl::Status PlaceholderWithDefaultShape(ShapeContext& ctx) {
 }
 
 absl::Status ArgumentShape(ShapeContext& ctx) {
+  ctx.output(0).held_shape = ctx.attrs().Get<Shape>(kHeldShapeAttr);
   return ctx.SetShape(ctx.attrs().Get<Shape>(kArgumentShapeAttr));
 }
 
@@ -40,6 +42,36 @@ absl::Status IdentityShape(ShapeContext& ctx) {
     ctx.output(i).shape = ctx.shape(i);
     ctx.output(i).held_shape = ctx.held_shape(i);
     if (auto elements = ctx.ElementsToFollow(i)) ctx.SetElements(i, *std::move(elements));
+  }
+  return absl::OkStatus();
+}
+
+// What is known of a value holds wherever it is live. A variable may change its shape meanwhile.
+absl::Status RoutedShape(ShapeContext& ctx) {
+  if (ctx.op().inputs[0].is_ref) return absl::OkStatus();
+  for (int i = 0; i < ctx.num_outputs(); ++i) {
+    ctx.output(i).shape = ctx.shape(0);
+    ctx.output(i).held_shape = ctx.held_shape(0);
+    if (const Tensor* constant = ctx.Constant(0)) ctx.output(i).constant = *constant;
+  }
+  return absl::OkStatus();
+}
+
+// NextIteration has no rule, so nothing is known of a loop's Merge.
+absl::Status MergeShape(ShapeContext& ctx) {
+  ctx.output(1).shape = Shape::Scalar();
+  if (ctx.num_inputs() == 0) return absl::OkStatus();
+  Shape shape = ctx.shape(0);
+  for (int i = 1; i < ctx.num_inputs(); ++i) shape = Either(shape, ctx.shape(i));
+  return ctx.SetShape(std::move(shape));
+}
+
+absl::Status RecordedShapes(ShapeContext& ctx) {
+  const std::vector<Shape>& shapes = ctx.attrs().List(kResultShapesAttr).shapes;
+  if (std::ssize(shapes) != 2 * ctx.num_outputs()) return absl::OkStatus();
+  for (int i = 0; i < ctx.num_outputs(); ++i) {
+    ctx.output(i).shape = shapes[i];
+    ctx.output(i).held_shape = shapes[ctx.num_outputs() + i];
   }
   return absl::OkStatus();
 }
@@ -65,13 +97,21 @@ OpSpecs StructureOps() {
       {"StopGradient", IdentityShape, kForwarding},
       {"PreventGradient", IdentityShape, kForwarding},
       {"IdentityN", IdentityShape, Trait::kIdentity},
-      {"PartitionedCall", nullptr, Trait::kCall},
-      {"StatefulPartitionedCall", nullptr, Trait::kCall},
+      {"PartitionedCall", RecordedShapes, Trait::kCall},
+      {"StatefulPartitionedCall", RecordedShapes, Trait::kCall},
       {"SymbolicGradient", nullptr, Trait::kCall},
   };
   for (const char* name :
-       {"Switch", "RefSwitch", "_SwitchN", "Merge", "RefMerge", "Enter", "RefEnter", "Exit",
-        "RefExit", "NextIteration", "RefNextIteration", "LoopCond", "ControlTrigger"}) {
+       {"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile"}) {
+    specs.push_back({name, RecordedShapes});
+  }
+  for (const char* name :
+       {"Switch", "RefSwitch", "_SwitchN", "Enter", "RefEnter", "Exit", "RefExit"}) {
+    specs.push_back({name, RoutedShape, Trait::kControlFlow});
+  }
+  specs.push_back({"Merge", MergeShape, Trait::kControlFlow});
+  for (const char* name :
+       {"RefMerge", "NextIteration", "RefNextIteration", "LoopCond", "ControlTrigger"}) {
     specs.push_back({name, nullptr, Trait::kControlFlow});
   }
   return specs;

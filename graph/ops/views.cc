@@ -5,6 +5,7 @@
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt {
 namespace {
@@ -25,7 +26,9 @@ Factors FactorsOf(const DimVector& sizes, bool skip_zeros) {
   Factors factors;
   for (const Dim size : sizes) {
     if (!size.known()) {
-      factors.unknown.push_back(size);
+      const Multiple part = size.anonymous() ? Multiple{1, size} : AsMultiple(size);
+      factors.number = factors.number * part.factor;
+      factors.unknown.push_back(part.unit);
     } else if (size.value() > 0 || (size.Is(0) && !skip_zeros)) {
       factors.number = factors.number * size;
     }
@@ -40,6 +43,7 @@ absl::StatusOr<Dim> MissingSize(const Shape& input, const Shape& wanted) {
   const bool skip_zeros = std::ranges::count(wanted.dims(), Dim(0)) > 0;
   Factors have = FactorsOf(input.dims(), skip_zeros);
   const Factors given = FactorsOf(wanted.dims(), skip_zeros);
+  if (!given.number.known() && !given.unknown.empty()) return Dim();
   if (!given.number.known()) return Invalid("the sizes ", wanted, " overflow");
   for (const Dim factor : given.unknown) {
     const auto same = std::ranges::find(have.unknown, factor);
@@ -48,8 +52,10 @@ absl::StatusOr<Dim> MissingSize(const Shape& input, const Shape& wanted) {
   }
   if (!have.number.known()) return Dim();
   if (have.unknown.empty()) return Dim(have.number.value() / given.number.value());
-  return have.unknown.size() == 1 && have.number == given.number && !skip_zeros ? have.unknown[0]
-                                                                                : Dim();
+  if (have.unknown.size() > 1 || skip_zeros || have.number.value() % given.number.value() != 0) {
+    return Dim();
+  }
+  return have.unknown[0] * Dim(have.number.value() / given.number.value());
 }
 
 absl::Status ReshapeShape(ShapeContext& ctx) {

@@ -74,13 +74,6 @@ bool PadsWithZero(const Node& pad) {
          !std::signbit(value->DoubleAt(0));
 }
 
-bool AllFinite(const Tensor& tensor) {
-  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    if (!std::isfinite(tensor.DoubleAt(i))) return false;
-  }
-  return true;
-}
-
 Outcome FoldPadIntoConv(const Match& m, Patch& patch) {
   const AttrMap& attrs = m.root().attrs();
   const Tensor& filter = *m[kZ].constant();
@@ -113,12 +106,17 @@ Rules SliceAndPadRules() {
   using enum Numerics;
   const OpSet pads = {"Pad", "PadV2"};
   return {
-      {"RemoveRedundantSlice", kExact, Op("Slice", {kX, Splat(kY, 0), kZ}), RemoveRedundantSlice},
-      {"RemoveRedundantStridedSlice", kExact, Op("StridedSlice", {kX, {}, {}, Splat(kY, 1)}),
-       RemoveRedundantStridedSlice},
-      {"RemoveRedundantTile", kExact, Op("Tile", {kX, Splat(kY, 1)}), RemoveRedundantTile},
-      {"RemoveRedundantPad", kExact, Op(pads, {kX, Splat(kY, 0)}), RemoveRedundantPad},
+      {"RemoveRedundantSlice", kExact, "A Slice of everything goes.",
+       Op("Slice", {kX, Splat(kY, 0), kZ}), RemoveRedundantSlice},
+      {"RemoveRedundantStridedSlice", kExact, "A StridedSlice of everything, in order, goes.",
+       Op("StridedSlice", {kX, {}, {}, Splat(kY, 1)}), RemoveRedundantStridedSlice},
+      {"RemoveRedundantTile", kExact, "A Tile by ones goes.", Op("Tile", {kX, Splat(kY, 1)}),
+       RemoveRedundantTile},
+      {"RemoveRedundantPad", kExact, "A Pad by nothing goes.", Op(pads, {kX, Splat(kY, 0)}),
+       RemoveRedundantPad},
       {"FoldPadIntoConv", kRounding,
+       "A Pad of zeros becomes the explicit padding of a convolution with a finite constant "
+       "filter.",
        Op({"Conv2D", "DepthwiseConv2dNative"},
           {Op(pads, {kX, Constant(kY)}).As(kInner), Constant(kZ)}),
        FoldPadIntoConv},

@@ -6,21 +6,6 @@
 namespace graphopt {
 namespace {
 
-Dims InOrder(size_t rank) {
-  Dims axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
-// The permutation of a Transpose, if it is constant and valid.
-std::optional<Dims> PermutationOf(const Node& transpose) {
-  const Tensor* perm = transpose.input(1).constant();
-  if (perm == nullptr || perm->rank() != 1 || perm->size() > kMaxRank) return std::nullopt;
-  Dims axes = perm->Integers();
-  if (!std::ranges::is_permutation(axes, InOrder(axes.size()))) return std::nullopt;
-  return axes;
-}
-
 Outcome RemoveIdentityTranspose(const Match& m, Patch& /*patch*/) {
   const std::optional<Dims> axes = PermutationOf(m.root());
   if (!axes || !std::ranges::is_sorted(*axes)) return Decline{"it may move an axis"};
@@ -34,13 +19,35 @@ Outcome MergeTransposes(const Match& m, Patch& patch) {
   if (!first || !axes || first->size() != axes->size()) return Decline{"a permutation is unknown"};
   for (int64_t& axis : *axes) axis = (*first)[axis];
   if (std::ranges::is_sorted(*axes) && m[kX].shape().rank() == std::ssize(*axes)) return m[kX];
-  const Tensor perm = Tensor::OfIndices(m.root().input(1).dtype(), {std::ssize(*axes)}, *axes);
-  return patch.EmitLike(m.root(), {m[kX], patch.EmitConstant(perm, "perm")});
+  return patch.EmitLike(m.root(),
+                        {m[kX], patch.EmitIndices(*axes, "perm", m.root().input(1).dtype())});
 }
 
-// Whether `operand` is a Transpose of the last two axes, with no check of the rank to lose.
+Outcome ReplaceTransposeWithReshape(const Match& m, Patch& patch) {
+  const Shape& shape = m[kX].shape();
+  std::optional<Dims> moved = PermutationOf(m.root());
+  if (!moved || shape.rank() != std::ssize(*moved)) return kNoMatch;
+  moved->erase(std::ranges::remove_if(
+                   *moved, [&](int64_t axis) { return shape[static_cast<int>(axis)].Is(1); })
+                   .begin(),
+               moved->end());
+  if (!std::ranges::is_sorted(*moved)) return kNoMatch;
+  const std::optional<Dims> sizes = ConstantSizesFor(m.root().type().shape);
+  if (!sizes) return Decline{"its sizes are unknown"};
+  // A product takes a swap for nothing, and a Transpose may cancel it.
+  if (std::ranges::any_of(m.root().uses(), [](Use use) {
+        return use.user->Has(Trait::kProduct) || use.user->Is("Transpose");
+      })) {
+    return Decline{"its user may absorb it"};
+  }
+  return patch.Emit("Reshape", {m[kX], patch.EmitIndices(*sizes, "shape")});
+}
+
+// Whether `operand` is a transpose of the last two axes, with no check of the rank to lose.
 bool SwapsMatrixAxes(Value operand, bool batched) {
-  if (!operand.node->Is("Transpose")) return false;
+  // An adjoint also conjugates, and a MatMul's flag does not.
+  if (!operand.node->Is(batched && IsComplex(operand.dtype()) ? "ConjugateTranspose" : "Transpose"))
+    return false;
   std::optional<Dims> axes = PermutationOf(*operand.node);
   if (!axes || axes->size() < 2) return false;
   if (std::ssize(*axes) != (batched ? operand.node->input(0).shape().rank() : 2)) return false;
@@ -56,14 +63,16 @@ Outcome FoldTransposeIntoMatMul(const Match& m, Patch& patch) {
   std::array<Value, 2> operands = {m[kX], m[kY]};
   AttrMap changes;
   for (int i = 0; i < 2; ++i) {
-    if (batched && IsComplex(operands[i].dtype())) return Decline{"an adjoint also conjugates"};
     if (!SwapsMatrixAxes(operands[i], batched)) continue;
-    const Node* transpose = patch.LookThrough(operands[i], "Transpose");
+    const Node* transpose = patch.LookThrough(operands[i], OpSet());
     if (transpose == nullptr) continue;
     operands[i] = transpose->input(0);
     changes.Set(flags[i], !product.attrs().Bool(flags[i]));
   }
-  if (changes.entries().empty()) return Decline{"no operand has just its last two axes swapped"};
+  if (changes.entries().empty()) {
+    const bool is_near = m[kX].node->Is("Transpose") || m[kY].node->Is("Transpose");
+    return is_near ? Decline{"no operand has just its last two axes swapped"} : kNoMatch;
+  }
   return patch.EmitLike(product, {operands[0], operands[1]}, changes);
 }
 
@@ -72,12 +81,17 @@ Outcome FoldTransposeIntoMatMul(const Match& m, Patch& patch) {
 Rules TransposeRules() {
   using enum Numerics;
   return {
-      {"RemoveIdentityTranspose", kExact, Op("Transpose", {kX}), RemoveIdentityTranspose},
-      {"MergeTransposes", kExact, Op("Transpose", {Op("Transpose", {kX}).As(kInner)}),
-       MergeTransposes},
+      {"RemoveIdentityTranspose", kExact, "A Transpose that moves nothing goes.",
+       Op("Transpose", {kX}), RemoveIdentityTranspose},
+      {"MergeTransposes", kExact, "Two Transposes become one, or none.",
+       Op("Transpose", {Op("Transpose", {kX}).As(kInner)}), MergeTransposes},
+      {"ReplaceTransposeWithReshape", kExact,
+       "A Transpose that only moves axes of size 1 is a Reshape.", Op("Transpose", {kX}),
+       ReplaceTransposeWithReshape},
       // The library may sum a transposed product in another order.
-      {"FoldTransposeIntoMatMul", kRounding, Op(Trait::kProduct, {kX, kY}),
-       FoldTransposeIntoMatMul},
+      {"FoldTransposeIntoMatMul", kRounding,
+       "A swap of the last two axes becomes a flag of MatMul or BatchMatMul.",
+       Op(Trait::kProduct, {kX, kY}), FoldTransposeIntoMatMul},
   };
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "optimizer/engine/values.h"
+
 namespace graphopt {
 namespace {
 
@@ -46,20 +48,13 @@ void ScaleRows(std::span<const T> weights, std::span<const T> factors, T* scaled
 }
 
 template <typename T>
-Range ScaleChannels(const Tensor& weights, const PerChannel& scale, bool channels_first,
+Range ScaleChannels(const Tensor& weights, const PerChannel& scale, int64_t run,
                     const Tensor& scaled) {
-  const std::vector<T> factors(scale.begin(), scale.end());
-  const std::span<const T> all = weights.flat<T>();
+  std::vector<T> factors;
+  factors.reserve(scale.size() * run);
+  for (const double factor : scale) factors.insert(factors.end(), run, static_cast<T>(factor));
   Range range;
-  if (!channels_first) {
-    ScaleRows<T>(all, factors, scaled.data<T>(), range);
-    return range;
-  }
-  const size_t length = all.size() / factors.size();
-  for (size_t channel = 0; channel < factors.size(); ++channel) {
-    ScaleRows<T>(all.subspan(channel * length, length), {&factors[channel], 1},
-                 scaled.data<T>() + (channel * length), range);
-  }
+  ScaleRows<T>(weights.flat<T>(), factors, scaled.data<T>(), range);
   return range;
 }
 
@@ -88,27 +83,65 @@ std::optional<Tensor> FiniteTensor(DType dtype, Dims dims, const PerChannel& val
   return tensor;
 }
 
-std::optional<Layer> Layer::Find(Value value, Patch& patch) {
+OpSet Layer::Products() {
+  return {"Conv2D", "Conv3D",       "DepthwiseConv2dNative", "Conv2DBackpropInput",
+          "MatMul", "BatchMatMulV2"};
+}
+
+std::optional<Layer> Layer::Of(const Node& product) {
+  Layer layer(product);
+  const Tensor* weights = layer.weights().constant();
   // Narrower floats would round the scaled weights too coarsely.
-  if (value.dtype() != DType::kFloat && value.dtype() != DType::kDouble) return std::nullopt;
+  if (weights == nullptr || !layer.weights().node->Is("Const") || !IsLongFloat(weights->dtype()) ||
+      weights->size() == 0) {
+    return std::nullopt;
+  }
+  const Dims& dims = weights->dims();
+  const AttrMap& attrs = product.attrs();
+  layer.rank_ = product.type().shape.rank();
+  if (layer.rank_ < 2 || weights->rank() != (product.Has(Trait::kProduct) ? 2 : layer.rank_))
+    return std::nullopt;
+  layer.channels_first_ = attrs.String("data_format").starts_with("NC");
+  const bool is_transposed =
+      attrs.Bool("transpose_b") || attrs.Bool("adj_y") || DataInput(product) != 0;
+  layer.run_ = is_transposed ? dims.back() : 1;
+  layer.channels_ = dims[dims.size() - (is_transposed ? 2 : 1)];
+  if (product.Is("DepthwiseConv2dNative")) layer.channels_ *= dims[2];
+  // A grouped, transposed convolution has more channels than its filter.
+  if (!product.type().shape[layer.channel_axis()].Is(layer.channels_)) return std::nullopt;
+  return layer;
+}
+
+std::optional<Layer> Layer::Find(Value value, Patch& patch) {
+  auto take = [&](const OpSet& ops) {
+    return patch.HasOneUse(value) ? patch.LookThrough(value, ops) : nullptr;
+  };
   const Tensor* bias = nullptr;
-  const Node* add = patch.LookThrough(value, "BiasAdd");
-  if (add == nullptr) add = patch.LookThrough(value, Trait::kSum);
+  const Node* add = take({"BiasAdd", "Add", "AddV2"});
   if (add != nullptr) {
     const int bias_input = Commutes(*add) && add->input(0).constant() != nullptr ? 0 : 1;
     bias = add->input(bias_input).constant();
-    if (bias == nullptr || !patch.HasOneUse(*add)) return std::nullopt;
+    if (bias == nullptr) return std::nullopt;
     value = add->input(1 - bias_input);
   }
-  const Node* product = patch.LookThrough(value, {"Conv2D", "DepthwiseConv2dNative", "MatMul"});
-  if (product == nullptr || !patch.HasOneUse(*product)) return std::nullopt;
-  Layer layer(*product);
-  const Tensor* weights = layer.weights().constant();
-  if (weights == nullptr || weights->rank() != layer.rank() || weights->size() == 0) {
-    return std::nullopt;
-  }
-  if (add != nullptr && !layer.TakeBias(*add, *bias)) return std::nullopt;
+  const Node* view = take({"Reshape", "Squeeze", "BatchToSpaceND"});
+  if (view != nullptr) value = view->input(0);
+  const Node* product = take(Products());
+  std::optional<Layer> layer = product != nullptr ? Of(*product) : std::nullopt;
+  if (!layer || (view != nullptr && !layer->TakeView(*view))) return std::nullopt;
+  if (add != nullptr && !layer->TakeBias(*add, *bias)) return std::nullopt;
   return layer;
+}
+
+bool Layer::TakeView(const Node& view) {
+  const Shape& shape = view.type().shape;
+  const bool moves_channels =
+      view.Is("BatchToSpaceND") && !ProvablyEqual(view.input(1).shape(), Shape{rank_ - 2});
+  if (channels_first_ || moves_channels || shape.rank() < 2 || !shape[-1].Is(channels_))
+    return false;
+  view_ = &view;
+  rank_ = shape.rank();
+  return true;
 }
 
 bool Layer::TakeBias(const Node& add, const Tensor& bias) {
@@ -123,43 +156,46 @@ bool Layer::TakeBias(const Node& add, const Tensor& bias) {
   return !bias_.empty();
 }
 
-int Layer::channel_axis() const {
-  return product_->attrs().String("data_format") == "NCHW" ? 1 : rank() - 1;
-}
-
-int64_t Layer::channels() const {
-  const Dims& dims = weights().constant()->dims();
-  if (product_->Is("DepthwiseConv2dNative")) return dims[2] * dims[3];
-  return product_->attrs().Bool("transpose_b") ? dims.front() : dims.back();
-}
-
-Outcome Layer::EmitScaled(const PerChannel& scale, const PerChannel& shift, Underflow underflow,
-                          Patch& patch) const {
+std::variant<Decline, Tensor> Layer::ScaledWeights(const PerChannel& scale,
+                                                   Underflow underflow) const {
   const Tensor& old_weights = *weights().constant();
-  const DType dtype = old_weights.dtype();
-  PerChannel bias = shift;
-  if (!bias_.empty()) bias.resize(bias_.size());
-  for (size_t i = 0; i < bias_.size(); ++i) bias[i] += bias_[i] * scale[i];
-  const std::optional<Tensor> new_bias = FiniteTensor(dtype, {std::ssize(bias)}, bias);
-  if (!new_bias || !FiniteTensor(dtype, {channels()}, scale)) {
-    return Decline{"a scale or a bias is not finite"};
-  }
-
-  const absl::StatusOr<Tensor> scaled = Tensor::Allocate(dtype, old_weights.dims());
+  if (!FiniteTensor(old_weights.dtype(), {channels_}, scale))
+    return Decline{"a scale is not finite"};
+  const absl::StatusOr<Tensor> scaled = Tensor::Allocate(old_weights.dtype(), old_weights.dims());
   if (!scaled.ok()) return Decline{"there is no memory for the new weights"};
   Range range;
-  VisitAmong<float, double>(dtype, [&]<typename T>() {
-    range = ScaleChannels<T>(old_weights, scale, product_->attrs().Bool("transpose_b"), *scaled);
+  VisitAmong<float, double>(old_weights.dtype(), [&]<typename T>() {
+    range = ScaleChannels<T>(old_weights, scale, run_, *scaled);
   });
   if (range.overflows || (range.underflows && underflow == Underflow::kRefused)) {
     return Decline{"a scaled weight is out of range"};
   }
+  return *scaled;
+}
 
-  const Value product =
-      patch.EmitLike(*product_, {product_->input(0), patch.EmitConstant(*scaled, "weights")});
-  if (bias.empty()) return product;
-  return patch.Emit("BiasAdd", {product, patch.EmitConstant(*new_bias, "bias")},
-                    {{"data_format", channel_axis() == rank() - 1 ? "NHWC" : "NCHW"}});
+Outcome Layer::EmitScaled(const PerChannel& scale, const PerChannel& shift, Underflow underflow,
+                          Patch& patch, Value data) const {
+  PerChannel bias = shift;
+  if (!bias_.empty()) bias.resize(bias_.size());
+  for (size_t i = 0; i < bias_.size(); ++i) bias[i] += bias_[i] * (scale.empty() ? 1 : scale[i]);
+  const std::optional<Tensor> new_bias = FiniteTensor(weights().dtype(), {std::ssize(bias)}, bias);
+  if (!new_bias) return Decline{"a bias is not finite"};
+  std::vector<Value> inputs(product_->inputs().begin(), product_->inputs().end());
+  if (data.node != nullptr) inputs[DataInput(*product_)] = data;
+  if (!scale.empty()) {
+    std::variant<Decline, Tensor> scaled = ScaledWeights(scale, underflow);
+    if (const auto* decline = std::get_if<Decline>(&scaled)) return *decline;
+    inputs[1] = patch.EmitConstant(std::get<Tensor>(std::move(scaled)), "weights");
+  }
+  Value result = patch.EmitLike(*product_, inputs);
+  if (view_ != nullptr) {
+    inputs.assign(view_->inputs().begin(), view_->inputs().end());
+    inputs[0] = result;
+    result = patch.EmitLike(*view_, inputs);
+  }
+  if (bias.empty()) return result;
+  return patch.Emit("BiasAdd", {result, patch.EmitConstant(*new_bias, "bias")},
+                    {{"data_format", channels_first_ ? "NCHW" : "NHWC"}});
 }
 
 }  // namespace graphopt

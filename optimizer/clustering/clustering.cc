@@ -12,6 +12,7 @@
 #include "graph/status_macros.h"
 #include "kernels/prepare.h"
 #include "optimizer/engine/marks.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
@@ -66,27 +67,44 @@ bool IsKnownToBeLarge(const Node& node) {
 class Clusterer {
  public:
   Clusterer(const PassContext& context, std::vector<Node*> order)
-      : editor_(context.editor),
+      : context_(context),
+        editor_(context.editor),
         mode_(context.options.clustering),
         order_(std::move(order)),
         is_candidate_(editor_.graph().id_limit()),
         stages_(editor_.graph().id_limit()) {}
 
   std::vector<Region> FindClusters() {
-    for (const Node* node : order_) is_candidate_[node->id()] = IsCandidate(*node);
+    for (const Node* node : order_) {
+      const std::string_view obstacle = WhyNotCandidate(*node);
+      is_candidate_[node->id()] = obstacle.empty();
+      if (!obstacle.empty()) context_.Explain(kFormCluster, *node, obstacle);
+    }
     AssignEarliestStages();
     DelayRegions();
     std::vector<Region> regions = Regions(/*join_siblings=*/true);
-    std::erase_if(regions, [&](const Region& region) { return !IsWorthCompiling(region); });
+    std::erase_if(regions, [&](const Region& region) {
+      if (IsWorthCompiling(region)) return false;
+      for (const Node* node : region) {
+        context_.Explain(kFormCluster, *node,
+                         "its region has fewer than four ops, and no large tensor");
+      }
+      return true;
+    });
     return regions;
   }
 
  private:
-  bool IsCandidate(const Node& node) const {
+  // Empty for a candidate.
+  std::string_view WhyNotCandidate(const Node& node) const {
     const bool* mark = node.attrs().Find<bool>(kCompileMark);
-    if (mark != nullptr ? !*mark : mode_ == Clustering::kMarked) return false;
-    return node.Has(Trait::kCompilable) && !node.Is("Const") && IsTransparent(node) &&
-           !editor_.facts(node).conditional && HasOnlyRealTensors(node) && CanRun(node.op());
+    if (mark != nullptr && !*mark) return "it is marked _XlaCompile=false";
+    if (mark == nullptr && mode_ == Clustering::kMarked) return "auto-clustering is off";
+    if (node.Is("Const")) return "a constant is given to each cluster that uses it";
+    if (!node.Has(Trait::kCompilable) || !CanRun(node.op())) return "its op cannot be compiled";
+    if (!IsTransparent(node)) return "it is fed, has state, reads a reference or is bound to fail";
+    if (context_.editor.facts(node).follows_control_flow) return "it follows TF1 control flow";
+    return HasOnlyRealTensors(node) ? "" : "its tensors are not all of real dtypes";
   }
 
   bool MayJoin(const Node& a, const Node& b) const {
@@ -167,14 +185,13 @@ class Clusterer {
     return false;
   }
 
+  const PassContext& context_;
   const Editor& editor_;
   Clustering mode_;
   std::vector<Node*> order_;
   std::vector<bool> is_candidate_;
   std::vector<int> stages_;
 };
-
-}  // namespace
 
 absl::Status Cluster(const PassContext& context) {
   ASSIGN_OR_RETURN(std::vector<Node*> order, context.editor.Survey());
@@ -184,11 +201,22 @@ absl::Status Cluster(const PassContext& context) {
   }
   int number = 0;
   for (const Region& region : Clusterer(context, std::move(order)).FindClusters()) {
+    if (!context.journal.HasFuel()) break;
     const std::string name = absl::StrCat("cluster_", number++);
     for (Node* node : region) context.editor.graph().SetAttr(node, kClusterAttr, name);
-    context.Log(kFormCluster);
+    Event event = context.EventAt(kFormCluster, *region.front());
+    context.Log(kFormCluster, std::move(event), region);
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+Pass ClusteringPass() {
+  return {
+      .name = "clustering", .run = Cluster, .is_asked_for = [](const OptimizerOptions& options) {
+        return options.clustering != Clustering::kNone;
+      }};
 }
 
 }  // namespace graphopt

@@ -5,10 +5,7 @@
 
 namespace graphopt {
 
-// Gives kClusterAttr to the nodes of each region that is to be compiled, and logs each region as
-// kFormCluster.
-absl::Status Cluster(const PassContext& context);
-
+// What the clustering pass logs for each region that it marks with kClusterAttr.
 inline constexpr std::string_view kFormCluster = "FormCluster";
 
 // For a call that must compile: INVALID_ARGUMENT with the name of an op that cannot, if its

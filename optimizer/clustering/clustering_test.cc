@@ -17,7 +17,8 @@ using testing::IsEmpty;
 // The members of each cluster, in the order of the clusters' names.
 std::vector<std::string> Clusters(std::string_view text, Clustering mode) {
   Graph graph = GraphOf(text);
-  const auto report = Optimize(graph, {}, {.clustering = mode, .verify = true});
+  const auto report =
+      Optimize(graph, {}, {.disabled = {"AbsorbIdentity"}, .clustering = mode, .verify = true});
   if (!report.ok()) return {report.status().ToString()};
   std::vector<std::string> clusters;
   for (int number = 0; number < report->clusters; ++number) {

@@ -7,6 +7,7 @@
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
 #include "optimizer/clustering/clustering.h"
+#include "optimizer/engine/callees.h"
 
 namespace graphopt {
 namespace {
@@ -70,17 +71,9 @@ class Checker {
 
  private:
   void FollowFunctions(std::string_view op, const AttrMap& attrs) {
-    const auto found = library_.functions.find(op);
-    if (found != library_.functions.end() && seen_.insert(found->second.get()).second) {
-      pending_.push_back(found->second.get());
-    }
-    for (const auto& [name, value] : attrs.entries()) {
-      if (const auto* function = value.As<FunctionRef>()) {
-        FollowFunctions(function->name, function->attrs);
-      } else if (const auto* list = value.As<AttrList>()) {
-        for (const FunctionRef& item : list->functions) FollowFunctions(item.name, item.attrs);
-      }
-    }
+    ForEachCallee(op, attrs, library_, [&](const FunctionSpec& function) {
+      if (seen_.insert(&function).second) pending_.push_back(&function);
+    });
   }
 
   const FunctionLibrary& library_;

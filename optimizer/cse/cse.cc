@@ -1,10 +1,9 @@
-#include "optimizer/cse/cse.h"
-
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "graph/status_macros.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
@@ -63,8 +62,6 @@ bool Merge(Editor& editor, Node* duplicate, Node* original) {
   return true;
 }
 
-}  // namespace
-
 absl::Status MergeDuplicates(const PassContext& context) {
   ASSIGN_OR_RETURN(const std::vector<Node*> order, context.editor.Survey());
   // In this order a node's inputs are final when it is hashed, and no original is ever removed.
@@ -73,9 +70,22 @@ absl::Status MergeDuplicates(const PassContext& context) {
   for (Node* node : order) {
     if (!MayMerge(*node)) continue;
     const auto [original, is_new] = originals.insert(node);
-    if (!is_new && Merge(context.editor, node, *original)) context.Log(kRule);
+    if (is_new) continue;
+    if (!context.journal.HasFuel()) break;
+    Event event = context.EventAt(kRule, *node);
+    if (Merge(context.editor, node, *original))
+      context.Log(kRule, std::move(event), {&*original, 1});
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+Pass CsePass() {
+  Rules rules = {{kRule, Numerics::kExact,
+                  "Nodes that compute the same become one: constants, commuted operands, and reads "
+                  "of a variable that wait for the same nodes."}};
+  return {.name = "cse", .rules = std::move(rules), .run = MergeDuplicates};
 }
 
 }  // namespace graphopt

@@ -12,13 +12,15 @@ namespace {
 // What the replaced nodes waited for, and the replacement does not read.
 class Waits {
  public:
-  Waits(const Editor& editor, absl::flat_hash_set<Value> still_read)
-      : editor_(editor), still_read_(std::move(still_read)) {}
+  // With `fast_math`, a value that is no longer needed is not computed just because it might fail.
+  Waits(const Editor& editor, absl::flat_hash_set<Value> still_read, bool fast_math)
+      : editor_(editor), still_read_(std::move(still_read)), fast_math_(fast_math) {}
 
   // Collects what `root` waits for, down through the nodes that the rewrite makes needless.
   void Collect(Node& root, std::span<Node* const> matched) {
     std::vector<Node*> pending = {&root};
     NodeSet seen;
+    const NodeSet absorbed(matched.begin(), matched.end());
     while (!pending.empty()) {
       const Node* node = pending.back();
       pending.pop_back();
@@ -27,11 +29,12 @@ class Waits {
       }
       for (const Value input : node->inputs()) {
         if (still_read_.contains(input) || editor_.facts(*input.node).inert) continue;
-        const bool needless = std::ranges::find(matched, input.node) != matched.end() ||
+        const bool needless = absorbed.contains(input.node) ||
                               (seen.size() < kMaxSkipped && IsBookkeeping(*input.node));
         if (needless) {
           if (seen.insert(input.node).second) pending.push_back(input.node);
-        } else {
+        } else if (const Facts& facts = editor_.facts(*input.node);
+                   !fast_math_ || facts.effectful || facts.conditional) {
           still_read_.insert(input);  // Once is enough.
           values_.push_back(input);
         }
@@ -58,21 +61,26 @@ class Waits {
 
   const Editor& editor_;
   absl::flat_hash_set<Value> still_read_;
+  bool fast_math_;
   NodeSet nodes_;
   std::vector<Value> values_;
 };
 
 class Replacement {
  public:
-  Replacement(Editor& editor, Patch& patch, Results results)
-      : editor_(editor), patch_(patch), root_(patch.root()), results_(std::move(results)) {
+  Replacement(const PassContext& context, Patch& patch, Results results)
+      : context_(context),
+        editor_(context.editor),
+        patch_(patch),
+        root_(patch.root()),
+        results_(std::move(results)) {
     // A node with no results gives way to one that the rule names as its result 0.
     results_.resize(std::max(root_.num_outputs(), 1));
   }
 
-  std::optional<Decline> Commit(PassLabel pass, std::string_view rule) {
+  std::optional<Decline> Commit(std::string_view rule) {
     if (std::optional<Decline> decline = Check()) return decline;
-    Waits waits(editor_, ValuesRead());
+    Waits waits(editor_, ValuesRead(), context_.options.fast_math);
     waits.Collect(root_, patch_.inner_nodes());
     if (waits.size() >
         root_.control_inputs().size() + root_.num_inputs() + Editor::kMaxMovedControls) {
@@ -86,8 +94,9 @@ class Replacement {
         if (IsOld(result)) result = patch_.Emit("Identity", {result});
       }
     }
+    root_name_ = root_.name();
     Apply(std::move(waits).ToControlInputs(editor_));
-    Name(pass, rule);
+    Name(rule);
     return std::nullopt;
   }
 
@@ -95,7 +104,13 @@ class Replacement {
   bool IsOld(Value result) const { return result.node != nullptr && !patch_.IsNew(*result.node); }
 
   std::optional<Decline> Check() {
-    if (editor_.LastKeptPort(root_) > 0) return Decline{"callers read several of its results"};
+    const int last_kept = editor_.LastKeptPort(root_);
+    const bool is_named = last_kept > 0 || (last_kept == 0 && !IsOld(results_[0]));
+    for (int port = 0; is_named && port <= last_kept; ++port) {
+      if (IsOld(results_[port]) || results_[port] != Value{results_[0].node, port}) {
+        return Decline{"callers read results that no one new node would give"};
+      }
+    }
     std::vector<bool> used = patch_.UsedResults();
     if (!used.empty() && editor_.IsKept(root_)) used[0] = true;
     for (int port = 0; port < root_.num_outputs(); ++port) {
@@ -119,6 +134,10 @@ class Replacement {
     for (const Patch::NewNode& added : patch_.new_nodes()) {
       values.insert(added.node->inputs().begin(), added.node->inputs().end());
     }
+    for (const Value value : patch_.forgotten()) {
+      const Facts& facts = editor_.facts(*value.node);
+      if ((!facts.writes && !facts.conditional) || editor_.IsDead(value)) values.insert(value);
+    }
     return values;
   }
 
@@ -141,7 +160,7 @@ class Replacement {
         }
       }
     }
-    return controls.empty() ? nullptr : *controls.begin();
+    return controls.empty() || patch_.leaves_frame() ? nullptr : *controls.begin();
   }
 
   void Adopt(Node* node) const {
@@ -176,24 +195,30 @@ class Replacement {
     std::erase_if(awaited, [&](const Node* node) { return editor_.facts(*node).inert; });
     editor_.Replace(&root_, results_, awaited, results_[0].node);
     for (Node* node : finals) editor_.RemoveIfDead(node);
+    for (const Patch::NewNode& added : patch_.new_nodes()) editor_.RemoveIfDead(added.node);
   }
 
-  void Name(PassLabel pass, std::string_view rule) const {
+  void Name(std::string_view rule) const {
     Graph& graph = editor_.graph();
     // Backwards, so that the replacement has the first choice.
     for (const Patch::NewNode& added : std::views::reverse(patch_.new_nodes())) {
       if (added.node->removed() || editor_.IsKept(*added.node)) continue;
-      std::string name = RewrittenName(added.origin, pass, rule);
+      // The state of the random ops in a function belongs to the name of the node that runs it.
+      const bool is_successor = added.origin == root_name_ && TakesFunctions(*added.node);
+      std::string name =
+          is_successor ? root_name_ : RewrittenName(added.origin, context_.pass.label, rule);
       if (!added.role.empty()) absl::StrAppend(&name, "_", added.role);
       graph.Rename(added.node, graph.UnusedName(name));
     }
   }
 
+  const PassContext& context_;
   Editor& editor_;
   Patch& patch_;
   Node& root_;
   Results results_;
   std::string device_;
+  std::string root_name_;
 };
 
 std::optional<Decline> HandOver(Editor& editor, Node& root) {
@@ -211,12 +236,13 @@ std::optional<Decline> HandOver(Editor& editor, Node& root) {
 
 }  // namespace
 
-std::optional<Decline> Commit(Editor& editor, Patch& patch, Outcome outcome, PassLabel pass,
+std::optional<Decline> Commit(const PassContext& context, Patch& patch, Outcome outcome,
                               std::string_view rule) {
+  Editor& editor = context.editor;
   if (const auto* value = std::get_if<Value>(&outcome)) outcome = Results{*value};
   std::optional<Decline> decline;
   if (auto* results = std::get_if<Results>(&outcome)) {
-    decline = Replacement(editor, patch, std::move(*results)).Commit(pass, rule);
+    decline = Replacement(context, patch, std::move(*results)).Commit(rule);
   } else if (const auto* drop = std::get_if<DropControlInputs>(&outcome)) {
     for (Node* control : drop->nodes) editor.RemoveControlEdge(control, &patch.root());
     editor.Note(&patch.root());

@@ -4,15 +4,13 @@
 #include <optional>
 #include <string_view>
 
-#include "optimizer/engine/editor.h"
-#include "optimizer/engine/naming.h"
-#include "optimizer/engine/rule.h"
+#include "optimizer/engine/pass.h"
 
 namespace graphopt {
 
 // Carries out what a rule decided. If the rule declined, or its outcome would break a kept name, a
 // device or an order, this says why and leaves the graph as it was before the rule.
-std::optional<Decline> Commit(Editor& editor, Patch& patch, Outcome outcome, PassLabel pass,
+std::optional<Decline> Commit(const PassContext& context, Patch& patch, Outcome outcome,
                               std::string_view rule);
 
 }  // namespace graphopt

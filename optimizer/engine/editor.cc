@@ -33,17 +33,48 @@ std::vector<Node*> Editor::KeptNodes() const {
   return nodes;
 }
 
+void Editor::Touch(Node* node) {
+  touched_.push_back(node);
+  if (node->id() >= std::ssize(touched_at_)) touched_at_.resize(graph_.id_limit());
+  touched_at_[node->id()] = ++clock_;
+}
+
+void Editor::Refine() {
+  for (Node* node : graph_.Refine()) Touch(node);
+}
+
 absl::StatusOr<std::vector<Node*>> Editor::Survey() {
-  graph_.Refine();
+  Refine();
+  if (surveyed_at_ != clock_ || std::ssize(order_) != graph_.size()) {
+    ASSIGN_OR_RETURN(order_, TopologicalOrder(graph_));
+    touched_at_.resize(graph_.id_limit());
+    for (Node* node : order_) {
+      if (facts_.Note(*node)) Touch(node);
+    }
+    surveyed_at_ = clock_;
+  }
   touched_.clear();
-  ASSIGN_OR_RETURN(std::vector<Node*> order, TopologicalOrder(graph_));
-  for (const Node* node : order) facts_.Note(*node);
+  return order_;
+}
+
+std::vector<Node*> Editor::NearChangesSince(int64_t time, std::vector<Node*> order) const {
+  constexpr int8_t kReach = 5;
+  std::vector<int8_t> nearness(graph_.id_limit());
+  std::erase_if(order, [&](const Node* node) {
+    int8_t& own = nearness[node->id()];
+    if (touched_at_[node->id()] > time) own = kReach;
+    for (const Value input : node->inputs())
+      own = std::max<int8_t>(own, nearness[input.node->id()] - 1);
+    for (const Node* input : node->control_inputs())
+      own = std::max<int8_t>(own, nearness[input->id()] - 1);
+    return own == 0;
+  });
   return order;
 }
 
 void Editor::Note(Node* node) {
   facts_.Note(*node);
-  touched_.push_back(node);
+  Touch(node);
 }
 
 Node* Editor::AddIdentity(std::string_view wish, Value value, DType dtype,
@@ -74,7 +105,7 @@ void Editor::HandOver(const Node& node, const NodeSet& controls) {
   if (controls.empty()) return;
   auto hand = [&](Node* user) {
     for (Node* control : controls) Graph::AddControlEdge(control, user);
-    touched_.push_back(user);
+    Touch(user);
   };
   for (const Use use : node.uses()) hand(use.user);
   for (Node* user : node.control_users()) hand(user);
@@ -82,7 +113,7 @@ void Editor::HandOver(const Node& node, const NodeSet& controls) {
 
 void Editor::RemoveControlEdge(Node* from, Node* to) {
   Graph::RemoveControlEdge(from, to);
-  touched_.push_back(to);
+  Touch(to);
   RemoveIfDead(from);
 }
 
@@ -90,12 +121,12 @@ void Editor::Replace(Node* node, std::span<const Value> results, std::span<Node*
                      Node* heir) {
   for (const Use use : std::vector(node->uses().begin(), node->uses().end())) {
     graph_.SetInput(use.user, use.input, results[use.user->input(use.input).port]);
-    touched_.push_back(use.user);
+    Touch(use.user);
   }
   for (Node* user : std::vector(node->control_users().begin(), node->control_users().end())) {
     Graph::RemoveControlEdge(node, user);
     for (Node* control : controls) Graph::AddControlEdge(control, user);
-    touched_.push_back(user);
+    Touch(user);
   }
   if (IsKept(*node)) {
     std::string name = node->name();
@@ -113,7 +144,10 @@ void Editor::RemoveIfDead(Node* node) {
     if (next->removed()) continue;
     if (!next->uses().empty() || !next->control_users().empty() || IsKept(*next)) {
       // Rules that ask for a value's only use may now apply.
-      if (next->uses().size() == 1) touched_.push_back(next->uses()[0].user);
+      if (next->uses().size() == 1) Touch(next->uses()[0].user);
+      // So may those that drop a result, or a node that only control edges need.
+      const bool may_shrink = next->num_outputs() > 1 && next->num_outputs() <= kMaxMovedControls;
+      if (next->uses().empty() || may_shrink) Touch(next);
       continue;
     }
     for (const Value input : next->inputs()) pending.push_back(input.node);

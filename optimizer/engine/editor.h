@@ -36,11 +36,18 @@ class Editor {
 
   // Begins a pass: brings types and facts up to date, and returns the topological order.
   absl::StatusOr<std::vector<Node*>> Survey();
+  // Graph::Refine, which touches the nodes that it looks at.
+  void Refine();
   const Facts& facts(const Node& node) const { return facts_[node]; }
+  bool IsDead(Value value) const { return facts_.IsDead(value); }
   // For a node that was added or whose inputs changed.
   void Note(Node* node);
   // The nodes that edits have touched since the last call, maybe with repeats.
   std::vector<Node*> TakeTouched() { return std::exchange(touched_, {}); }
+  // Goes up with each touch.
+  int64_t clock() const { return clock_; }
+  // Those of `order` that were touched after `time`, or that a pattern could reach one from.
+  std::vector<Node*> NearChangesSince(int64_t time, std::vector<Node*> order) const;
 
   // `dtype` is the value's, which the result of an opaque op does not tell.
   Node* AddIdentity(std::string_view wish, Value value, DType dtype, const std::string& device);
@@ -63,10 +70,16 @@ class Editor {
   void RemoveIfDead(Node* node);
 
  private:
+  void Touch(Node* node);
+
   Graph& graph_;
   absl::flat_hash_map<std::string, int> kept_;
   FactTable facts_;
   std::vector<Node*> touched_;
+  int64_t clock_ = 0;
+  std::vector<int64_t> touched_at_;  // By id.
+  int64_t surveyed_at_ = -1;
+  std::vector<Node*> order_;  // As of then.
 };
 
 }  // namespace graphopt

@@ -9,8 +9,10 @@ namespace graphopt {
 namespace {
 
 // In the order of PassLabel.
-constexpr std::array<std::string_view, 4> kLabels = {"ArithmeticOptimizer/", "BatchNormOptimizer/",
-                                                     "DependencyOptimizer/", "ConstantFolding/"};
+constexpr std::array<std::string_view, 9> kLabels = {
+    "ArithmeticOptimizer/", "BatchNormOptimizer/", "DependencyOptimizer/",
+    "ConstantFolding/",     "FunctionOptimizer/",  "LayoutOptimizer/",
+    "LoopOptimizer/",       "PrecisionOptimizer/", "ShapeOptimizer/"};
 
 }  // namespace
 

@@ -7,7 +7,17 @@
 namespace graphopt {
 
 // The passes, as the names of rewritten nodes show them.
-enum class PassLabel { kArithmetic, kBatchNorm, kDependency, kFolding };
+enum class PassLabel {
+  kArithmetic,
+  kBatchNorm,
+  kDependency,
+  kFolding,
+  kFunction,
+  kLayout,
+  kLoop,
+  kPrecision,
+  kShape,
+};
 
 // "<scope>/<Pass>/<Rule>_<base>" for a node "<scope>/<base>". The pass and rule of an earlier
 // rewrite give way to these.

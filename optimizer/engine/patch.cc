@@ -1,6 +1,15 @@
 #include "optimizer/engine/patch.h"
 
+#include "kernels/prepare.h"
+#include "optimizer/engine/pass.h"
+
 namespace graphopt {
+
+Patch::Patch(const PassContext& context, const Match& match)
+    : context_(context),
+      editor_(context.editor),
+      root_(match.root()),
+      inner_nodes_(match.inner_nodes()) {}
 
 bool Patch::HasOneUse(const Node& node) const {
   return node.uses().size() == 1 && node.control_users().empty() && !IsKept(node);
@@ -21,12 +30,11 @@ Node* Patch::LookThrough(Value value, const OpSet& ops) {
   return value.node;
 }
 
-Value Patch::Emit(std::string_view op, std::initializer_list<Value> inputs, AttrMap attrs,
-                  std::string_view role) {
+Value Patch::Emit(std::string_view op, Inputs inputs, AttrMap attrs, std::string_view role) {
   Graph& graph = editor_.graph();
   // The real name may be that of a node which this rewrite removes, so it is given last.
-  absl::StatusOr<Node*> node = graph.AddNode(graph.UnusedName("_patch"), op,
-                                             {inputs.begin(), inputs.size()}, std::move(attrs));
+  absl::StatusOr<Node*> node =
+      graph.AddNode(graph.UnusedName("_patch"), op, inputs, std::move(attrs));
   if (!node.ok()) {
     status_.Update(node.status());
     return root_.output();  // Lets the rule finish.
@@ -35,9 +43,13 @@ Value Patch::Emit(std::string_view op, std::initializer_list<Value> inputs, Attr
   return (*node)->output();
 }
 
-Value Patch::EmitLike(const Node& original, std::initializer_list<Value> inputs,
-                      const AttrMap& changes) {
+Value Patch::EmitLike(const Node& original, Inputs inputs, const AttrMap& changes) {
   AttrMap attrs = original.attrs();
+  for (const ArgDef& arg : original.op().inputs) {
+    for (const std::string* implied : {&arg.type_attr, &arg.number_attr, &arg.type_list_attr}) {
+      if (!implied->empty()) attrs.Erase(*implied);
+    }
+  }
   for (const auto& [name, value] : changes.entries()) attrs.Set(name, value);
   const Value result = Emit(original.op().name, inputs, std::move(attrs));
   if (status_.ok()) new_nodes_.back().origin = original.name();
@@ -48,6 +60,29 @@ Value Patch::EmitConstant(Tensor value, std::string_view role) {
   AttrMap attrs = {{"dtype", value.dtype()}};
   attrs.Set("value", std::move(value));
   return Emit("Const", {}, std::move(attrs), role);
+}
+
+Value Patch::EmitScalar(DType dtype, double value, std::string_view role) {
+  return EmitConstant(Tensor::ScalarOf(dtype, value), role);
+}
+
+Value Patch::EmitIndices(const Dims& values, std::string_view role, DType dtype) {
+  auto fits = [](int64_t value) { return std::in_range<int32_t>(value); };
+  if (!std::ranges::all_of(values, fits)) dtype = DType::kInt64;
+  return EmitConstant(Tensor::OfIndices(dtype, {std::ssize(values)}, values), role);
+}
+
+std::optional<Value> Patch::EmitFolded(std::string_view op, absl::Span<const Tensor> inputs,
+                                       std::string_view role) {
+  absl::StatusOr<std::vector<Tensor>> results = Evaluate(op, inputs);
+  if (!results.ok()) return std::nullopt;
+  return EmitConstant(std::move(results->front()), role);
+}
+
+std::vector<Value> ResultsOf(Node& node) {
+  std::vector<Value> results(std::max(node.num_outputs(), 1));
+  for (int port = 0; port < std::ssize(results); ++port) results[port] = node.output(port);
+  return results;
 }
 
 bool Patch::IsNew(const Node& node) const {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "optimizer/engine/facts.h"
+#include "optimizer/engine/node_properties.h"
+#include "optimizer/engine/values.h"
 
 namespace graphopt {
 namespace {
@@ -40,14 +41,10 @@ Pattern Splat(Slot slot, double number) {
   return pattern;
 }
 
-Pattern AnyNode() { return OfKind(Pattern::Kind::kAnyNode, kNoSlot); }
-
-bool IsSplat(const Tensor& tensor, double number) {
-  if (!IsReal(tensor.dtype())) return false;
-  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    if (tensor.DoubleAt(i) != number) return false;
-  }
-  return true;
+Pattern AnyNode(OpSet ops) {
+  Pattern pattern = OfKind(Pattern::Kind::kAnyNode, kNoSlot);
+  pattern.ops = std::move(ops);
+  return pattern;
 }
 
 unsigned Match::CountOrders(const Pattern& pattern) {

@@ -33,7 +33,7 @@ class OpSet {
 };
 
 // Names for matched values. A slot that appears twice in a pattern matches one value twice.
-enum Slot : uint8_t { kX, kY, kZ, kInner, kNoSlot };
+enum Slot : uint8_t { kX, kY, kZ, kInner, kOther, kNoSlot };
 
 struct Pattern {
   enum class Kind : uint8_t { kValue, kConstant, kSplat, kOp, kAnyNode };
@@ -57,11 +57,8 @@ Pattern Op(OpSet ops, std::vector<Pattern> operands = {});
 Pattern Constant(Slot slot);
 // A real constant whose elements all equal `number`, and there is at least one.
 Pattern Splat(Slot slot, double number);
-// As a root: any node at all, for rules that only touch its control inputs.
-Pattern AnyNode();
-
-// Whether all elements equal `number`, zeros of either sign being equal.
-bool IsSplat(const Tensor& tensor, double number);
+// As a root: any node among `ops`, transparent or not.
+Pattern AnyNode(OpSet ops = {});
 
 class Match {
  public:

@@ -5,8 +5,10 @@
 #include <variant>
 #include <vector>
 
+#include "optimizer/engine/node_properties.h"
 #include "optimizer/engine/patch.h"
 #include "optimizer/engine/pattern.h"
+#include "optimizer/engine/values.h"
 
 namespace graphopt {
 
@@ -15,12 +17,16 @@ enum class Numerics : uint8_t {
   kExact,     // The same bits, though a subnormal may get through.
   kRounding,  // Rounds differently, in a way that is allowed by default.
   kFastMath,  // May change NaN, infinities, signed zeros or more. Only with `fast_math`.
+  kIntegers,  // kExact if slot kX holds integers or bools, and otherwise kFastMath.
+  kOptIn,     // Changes answers on purpose. Its pass runs only if an option asks for it.
 };
 
 // Why a rule leaves its match alone.
 struct Decline {
   std::string_view reason;
 };
+// For a rule whose pattern admits many nodes that are none of its business. It is not explained.
+inline constexpr Decline kNoMatch;
 
 // A value for each of the root's results. Those that nothing uses may be left empty.
 using Results = std::vector<Value>;
@@ -41,8 +47,10 @@ using Outcome = std::variant<Decline, Value, Results, DropControlInputs, HandOve
 struct Rule {
   std::string_view name;
   Numerics numerics;
+  std::string_view summary;  // For the manual.
+  // A pass that walks the graph by itself leaves these two out.
   Pattern match;
-  Outcome (*rewrite)(const Match&, Patch&);
+  Outcome (*rewrite)(const Match&, Patch&) = nullptr;
 };
 
 using Rules = std::vector<Rule>;

@@ -1,8 +1,7 @@
-#include "optimizer/fold/fold.h"
-
 #include <algorithm>
 
 #include "kernels/prepare.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
@@ -21,26 +20,30 @@ Results EmitConstants(Patch& patch, std::span<const Tensor> tensors) {
 }
 
 bool ComputesSomething(const Node& node) {
-  return node.num_inputs() > 0 && node.num_outputs() > 0 && !node.Has(Trait::kInput);
+  if (node.num_inputs() == 0 || node.num_outputs() == 0 || node.Has(Trait::kInput)) return false;
+  // A constant in the place of an anchor would need an anchor itself.
+  return !node.Has(Trait::kIdentity) || std::ranges::none_of(node.inputs(), NeedsAnchor);
 }
 
 Outcome FoldKnownValue(const Match& m, Patch& patch) {
   const Node& node = m.root();
-  if (!ComputesSomething(node)) return Decline{"it computes nothing"};
+  if (!ComputesSomething(node)) return kNoMatch;
   std::vector<Tensor> tensors;
   for (int port = 0; port < node.num_outputs(); ++port) {
-    if (!node.type(port).constant.valid()) return Decline{"shapes alone do not give its value"};
+    if (!node.type(port).constant.valid()) return kNoMatch;
     tensors.push_back(node.type(port).constant);
   }
   return EmitConstants(patch, tensors);
 }
 
-std::optional<Decline> CheckSize(const Node& node, std::span<const Tensor> inputs) {
+std::optional<Decline> CheckSize(const Node& node, std::span<const Tensor> inputs, bool exports) {
   std::vector<Operand> operands;
   size_t input_bytes = 0;
   for (const Tensor& input : inputs) {
     operands.push_back({input.dtype(), input.dims(), input});
-    input_bytes += input.byte_size();
+    // A constant that came through a Switch or an Enter stays in the graph.
+    const bool stays = node.input(std::ssize(operands) - 1).node->Has(Trait::kControlFlow);
+    if (!stays) input_bytes += input.byte_size();
   }
   const absl::StatusOr<SizedOp> sized = SizeOp(node, operands);
   if (!sized.ok()) return Decline{"it fails, which is for a run to report"};
@@ -48,6 +51,8 @@ std::optional<Decline> CheckSize(const Node& node, std::span<const Tensor> input
   for (const Operand& output : sized->outputs) {
     output_bytes += ElementCount(output.dims) * SizeOf(output.dtype);
   }
+  // A session widens weights that a file stores narrowly once, and not in each run.
+  if (!exports && node.Is("Cast")) input_bytes *= sizeof(float);
   if (output_bytes > std::max(input_bytes, kMaxGrownBytes)) {
     return Decline{"the constant would be too large"};
   }
@@ -56,14 +61,14 @@ std::optional<Decline> CheckSize(const Node& node, std::span<const Tensor> input
 
 Outcome FoldConstant(const Match& m, Patch& patch) {
   const Node& node = m.root();
-  if (!ComputesSomething(node)) return Decline{"it computes nothing"};
+  if (!ComputesSomething(node)) return kNoMatch;
   std::vector<Tensor> inputs;
   for (const Value input : node.inputs()) {
-    if (input.constant() == nullptr) return Decline{"an input is not constant"};
+    if (input.constant() == nullptr) return kNoMatch;
     inputs.push_back(*input.constant());
   }
   if (!CanRun(node.op())) return Decline{"the op has no kernel"};
-  if (const std::optional<Decline> decline = CheckSize(node, inputs)) return *decline;
+  if (const auto decline = CheckSize(node, inputs, patch.context().exports())) return *decline;
   const absl::StatusOr<std::vector<Tensor>> outputs = Evaluate(node, inputs);
   if (!outputs.ok()) return Decline{"it fails, which is for a run to report"};
   return EmitConstants(patch, *outputs);
@@ -71,11 +76,16 @@ Outcome FoldConstant(const Match& m, Patch& patch) {
 
 }  // namespace
 
-Rules FoldingRules() {
-  return {
-      {"FoldKnownValue", Numerics::kExact, Op(OpSet()), FoldKnownValue},
-      {"FoldConstant", Numerics::kExact, Op(OpSet()), FoldConstant},
+Pass FoldPass() {
+  using enum Numerics;
+  Rules rules = {
+      {"FoldKnownValue", kExact, "A value that shapes decide, such as a Shape, becomes a constant.",
+       Op(OpSet()), FoldKnownValue},
+      {"FoldConstant", kExact,
+       "An op on constants becomes a constant of at most 100 KiB, or of at most its inputs' size.",
+       Op(OpSet()), FoldConstant},
   };
+  return {"fold", PassLabel::kFolding, std::move(rules)};
 }
 
 }  // namespace graphopt

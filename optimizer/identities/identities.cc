@@ -1,6 +1,7 @@
-#include "optimizer/identities/identities.h"
-
 #include <algorithm>
+
+#include "optimizer/engine/node_properties.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
@@ -24,6 +25,16 @@ Outcome RemoveIdentity(const Match& m, Patch& patch) {
   return Results(node.inputs().begin(), node.inputs().end());
 }
 
+Outcome AbsorbIdentity(const Match& m, Patch& patch) {
+  const Node& source = *m[kX].node;
+  if (!patch.IsKept(m.root())) return kNoMatch;
+  if (!patch.HasOneUse(source) || source.num_outputs() != 1 || source.Has(Trait::kInput) ||
+      TakesFunctions(source)) {
+    return Decline{"its input is needed under its own name"};
+  }
+  return patch.Emit(source.op().name, source.inputs(), source.attrs());
+}
+
 Outcome UseDefault(const Match& m, Patch& patch) {
   if (patch.IsKept(m.root())) return Decline{"callers name it"};
   return m[kX];
@@ -31,11 +42,19 @@ Outcome UseDefault(const Match& m, Patch& patch) {
 
 }  // namespace
 
-Rules IdentityRules() {
-  return {
-      {"RemoveIdentity", Numerics::kExact, Op(Trait::kIdentity), RemoveIdentity},
-      {"UseDefault", Numerics::kExact, Op("PlaceholderWithDefault", {kX}), UseDefault},
+Pass IdentitiesPass() {
+  using enum Numerics;
+  Rules rules = {
+      {"RemoveIdentity", kExact,
+       "Identity, IdentityN, Snapshot, StopGradient and PreventGradient give way to their input.",
+       Op(Trait::kIdentity), RemoveIdentity},
+      {"AbsorbIdentity", kExact,
+       "An Identity that callers name gives its name to an op that only it uses.",
+       Op("Identity", {Op(OpSet()).As(kX)}), AbsorbIdentity},
+      {"UseDefault", kExact, "A PlaceholderWithDefault that is not fed gives way to its default.",
+       Op("PlaceholderWithDefault", {kX}), UseDefault},
   };
+  return {"identities", PassLabel::kDependency, std::move(rules)};
 }
 
 }  // namespace graphopt

@@ -1,5 +1,3 @@
-#include "optimizer/inline/inline.h"
-
 #include <algorithm>
 #include <deque>
 #include <list>
@@ -9,10 +7,12 @@
 #include "optimizer/clustering/clustering.h"
 #include "optimizer/engine/marks.h"
 #include "optimizer/inline/splice.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
 
+constexpr std::string_view kRule = "InlineCall";
 constexpr int kMaxDepth = 64;
 constexpr int64_t kMaxInlinedNodes = 1'000'000;
 
@@ -47,7 +47,8 @@ class Inliner {
   absl::Status Run() {
     ASSIGN_OR_RETURN(const std::vector<Node*> order, context_.editor.Survey());
     for (Node* node : order) {
-      if (node->Has(Trait::kCall)) sites_.push_back({.call = node});
+      if (node->Has(Trait::kCall) && node->id() >= context_.first_new_id)
+        sites_.push_back({.call = node});
     }
     // Inlining adds sites, so no iterator would last.
     for (size_t next = 0; next < sites_.size(); ++next) {  // NOLINT(modernize-loop-convert)
@@ -101,20 +102,21 @@ class Inliner {
     return mark != nullptr ? std::optional(*mark) : std::nullopt;
   }
 
-  bool StaysACall(const Site& site) const {
-    if (site.call->fed()) return true;
+  // Empty if nothing speaks against it.
+  std::string_view WhyNotInline(const Site& site) const {
+    if (site.call->fed()) return "it is fed";
     int depth = 0;
     for (const Site* outer = site.parent; outer != nullptr; outer = outer->parent) {
       const bool recurs = site.function != nullptr && outer->function == site.function &&
                           outer->order == site.order;
-      if (recurs || ++depth >= kMaxDepth) return true;
+      if (recurs || ++depth >= kMaxDepth) return "it recurs, or is nested too deeply";
     }
     // TensorFlow marks such a function `_noinline` only to keep it in one piece, as a cluster does.
     const Clustering clustering = context_.options.clustering;
     if (HasMark(site, kMustCompileMark) && clustering != Clustering::kNone) {
-      return clustering == Clustering::kMarked;
+      return clustering == Clustering::kMarked ? "it is compiled as a whole" : "";
     }
-    return HasMark(site, "_noinline");
+    return HasMark(site, "_noinline") ? "it is marked _noinline" : "";
   }
 
   // Null if the body cannot be copied.
@@ -141,6 +143,11 @@ class Inliner {
     return instance->function ? &*instance->function : nullptr;
   }
 
+  absl::Status Leave(const Site& site, std::string_view reason) const {
+    context_.Explain(kRule, *site.call, reason);
+    return absl::OkStatus();
+  }
+
   absl::Status Inline(Site& site) {
     if (site.call->removed()) return absl::OkStatus();
     const FunctionRef callee = Callee(*site.call);
@@ -149,14 +156,18 @@ class Inliner {
       RETURN_IF_ERROR(CheckCompilable(*site.call, graph_.header().library));
       graph_.SetAttr(site.call, kMustCompileMark, true);  // Where a plan looks, if the call stays.
     }
-    if (StaysACall(site)) return absl::OkStatus();
+    if (!context_.journal.HasFuel()) return absl::OkStatus();
+    if (const std::string_view reason = WhyNotInline(site); !reason.empty())
+      return Leave(site, reason);
     ASSIGN_OR_RETURN(const Template* function, TemplateFor(site, callee));
-    if (function == nullptr || std::ssize(function->order) > budget_) return absl::OkStatus();
+    if (function == nullptr) return Leave(site, "its body has a custom op or a TF1 loop");
+    if (std::ssize(function->order) > budget_) return Leave(site, "the graph would grow too large");
+    Event event = context_.EventAt(kRule, *site.call);
     budget_ -= std::ssize(function->order);
     ASSIGN_OR_RETURN(const std::vector<Node*> calls,
                      Splice(context_.editor, *site.call, *function, CompileMark(site)));
     for (Node* call : calls) sites_.push_back({.call = call, .parent = &site});
-    context_.Log("InlineCall");
+    context_.Log(kRule, std::move(event));
     return absl::OkStatus();
   }
 
@@ -167,8 +178,14 @@ class Inliner {
   int64_t budget_ = kMaxInlinedNodes;
 };
 
+absl::Status InlineCalls(const PassContext& context) { return Inliner(context).Run(); }
+
 }  // namespace
 
-absl::Status InlineCalls(const PassContext& context) { return Inliner(context).Run(); }
+Pass InlinePass() {
+  Rules rules = {{kRule, Numerics::kExact,
+                  "A call gives way to its function's body, whose nodes are named `call/node`."}};
+  return {.name = "inline", .rules = std::move(rules), .run = InlineCalls};
+}
 
 }  // namespace graphopt

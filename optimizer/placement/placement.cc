@@ -1,5 +1,3 @@
-#include "optimizer/placement/placement.h"
-
 #include <algorithm>
 
 #include "absl/strings/match.h"
@@ -7,6 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graph/status_macros.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
@@ -56,12 +55,22 @@ absl::Status CheckDevice(std::string_view device, Placement placement) {
                  fit == Fit::kOtherDevice ? "; allow_soft_placement would use that" : "");
 }
 
+namespace {
+
 absl::Status Place(const PassContext& context) {
   for (Node* node : context.editor.graph().nodes()) {
     RETURN_IF_ERROR(node->Blame(CheckDevice(node->device, context.options.placement)));
     node->device = kCpuDevice;
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+Pass PlacementPass() {
+  return {.name = "placement", .run = Place, .is_asked_for = [](const OptimizerOptions& options) {
+            return options.placement != Placement::kKeep;
+          }};
 }
 
 }  // namespace graphopt

@@ -2,61 +2,21 @@
 
 #include <ranges>
 
-#include "absl/container/flat_hash_set.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
+#include "optimizer/engine/callees.h"
+#include "optimizer/passes.h"
 
 namespace graphopt {
 namespace {
-
-class FunctionCollector {
- public:
-  explicit FunctionCollector(const FunctionLibrary& library) : library_(library) {}
-
-  void VisitNode(std::string_view op, const AttrMap& attrs) {
-    if (const auto found = library_.functions.find(op);
-        found != library_.functions.end() && used_.insert(found->first).second) {
-      pending_.push_back(found->first);
-    }
-    for (const auto& [name, value] : attrs.entries()) {
-      if (const auto* function = value.As<FunctionRef>()) {
-        VisitNode(function->name, function->attrs);
-      } else if (const auto* list = value.As<AttrList>()) {
-        for (const FunctionRef& item : list->functions) VisitNode(item.name, item.attrs);
-      }
-    }
-  }
-
-  // The functions that the visited nodes lead to.
-  absl::flat_hash_set<std::string> Finish() && {
-    while (!pending_.empty()) {
-      const std::string name = std::move(pending_.back());
-      pending_.pop_back();
-      const FunctionSpec& function = *library_.functions.find(name)->second;
-      VisitNode("", function.attrs);
-      for (const NodeSpec& node : function.nodes) VisitNode(node.op, node.attrs);
-      const auto gradient = library_.gradients.find(name);
-      if (gradient != library_.gradients.end()) VisitNode(gradient->second, {});
-    }
-    return std::move(used_);
-  }
-
- private:
-  const FunctionLibrary& library_;
-  absl::flat_hash_set<std::string> used_;
-  std::vector<std::string> pending_;
-};
 
 void RemoveUnusedFunctions(Graph& graph) {
   FunctionLibrary& library = graph.library();
   if (library.functions.empty()) return;
   FunctionCollector collector(library);
   for (const Node* node : graph.nodes()) collector.VisitNode(node->op().name, node->attrs());
-  const absl::flat_hash_set<std::string> used = std::move(collector).Finish();
-  auto unused = [&](const auto& entry) { return !used.contains(entry.first); };
-  std::erase_if(library.functions, unused);
-  std::erase_if(library.gradients, unused);
+  library = std::move(collector).Finish();
 }
 
 // TensorFlow refuses to import a wish for colocation with a node that is not there.
@@ -98,6 +58,14 @@ std::vector<bool> AlwaysNeeded(const Editor& editor, std::span<Node* const> orde
   return needed;
 }
 
+absl::Status Prune(const PassContext& context) {
+  Graph& graph = context.editor.graph();
+  graph.RemoveAllButInputsOf(context.editor.KeptNodes());
+  for (Node* node : graph.nodes()) RemoveStaleHints(graph, node);
+  RemoveUnusedFunctions(graph);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> KeepEndpoints(Editor& editor, const Endpoints& endpoints,
@@ -131,12 +99,12 @@ absl::StatusOr<std::vector<std::string>> KeepEndpoints(Editor& editor, const End
   return sinks;
 }
 
-absl::Status Prune(const PassContext& context) {
-  Graph& graph = context.editor.graph();
-  graph.RemoveAllButInputsOf(context.editor.KeptNodes());
-  for (Node* node : graph.nodes()) RemoveStaleHints(graph, node);
-  RemoveUnusedFunctions(graph);
-  return absl::OkStatus();
+Pass PrunePass() { return {.name = "prune", .run = Prune, .is_asked_for = Always}; }
+
+void ForgetResultShapes(Graph& graph) {
+  for (Node* node : graph.nodes()) {
+    if (node->attrs().Find(kResultShapesAttr) != nullptr) graph.EraseAttr(node, kResultShapesAttr);
+  }
 }
 
 absl::Status FindCertainError(Editor& editor) {

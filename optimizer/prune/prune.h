@@ -10,8 +10,8 @@ namespace graphopt {
 absl::StatusOr<std::vector<std::string>> KeepEndpoints(Editor& editor, const Endpoints& endpoints,
                                                        const OptimizerOptions& options);
 
-// Removes the nodes and functions that nothing kept needs, and the hints that edits make stale.
-absl::Status Prune(const PassContext& context);
+// Erases kResultShapesAttr, which is only to be trusted in the run that inferred it.
+void ForgetResultShapes(Graph& graph);
 
 // The shape error that a run of all kept nodes is certain to meet, if there is one.
 absl::Status FindCertainError(Editor& editor);
