@@ -80,19 +80,6 @@ class OpRunner final : public Step::Runner {
   std::vector<void*> output_data_;
 };
 
-absl::Status WhyItCannotRun(const Node& node) {
-  if (node.Has(Trait::kOpaque)) return UnknownOpError(node.op().name);
-  if (node.Has(Trait::kInput)) return Invalid("it must be fed, with ", node.type());
-  if (!node.shape_error().ok()) return node.shape_error();
-  if (node.Is("Const")) {
-    return absl::UnimplementedError(
-        SizeOf(node.type().dtype) == 0
-            ? absl::StrCat("tensors of ", node.type().dtype, " are not supported")
-            : "its value is malformed, or past the limit of 1 GiB a graph for repeated values");
-  }
-  return absl::UnimplementedError("graphopt has no kernel for this op");
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Step>> MakeOpStep(const Node& node, const Runtime& runtime) {

@@ -14,6 +14,7 @@ cc_library(
         "resources.h",
         "tensor_kernel.h",
         "thread_pool.h",
+        "unsupported.h",
     ],
     deps = ["//graph:op"],
 )

@@ -27,8 +27,7 @@ void SortUnique(std::vector<int>& items) {
 }
 
 absl::StatusOr<SizedOp> ApplyRule(const Node& node, std::span<const Operand> inputs) {
-  if (node.Has(Trait::kOpaque)) return UnknownOpError(node.op().name);
-  if (!CanRun(node.op())) return absl::UnimplementedError("graphopt has no kernel for this op");
+  if (!CanRun(node.op())) return WhyItCannotRun(node);
   std::vector<ValueType> input_types;
   std::vector<const ValueType*> input_pointers;
   input_types.reserve(inputs.size());
@@ -70,6 +69,19 @@ absl::StatusOr<Tensor> AllocateOrView(const Node& node, const Operand& output,
 
 bool CanRun(const OpDef& op) {
   return op.shape_rule != nullptr && (op.Has(Trait::kView) || CpuKernels().contains(op.name));
+}
+
+absl::Status WhyItCannotRun(const Node& node) {
+  if (node.Has(Trait::kOpaque)) return UnknownOpError(node.op().name);
+  if (node.Has(Trait::kInput)) return Invalid("it must be fed, with ", node.type());
+  if (!node.shape_error().ok()) return node.shape_error();
+  if (node.Is("Const")) {
+    return absl::UnimplementedError(
+        SizeOf(node.type().dtype) == 0
+            ? absl::StrCat("tensors of ", node.type().dtype, " are not supported")
+            : "its value is malformed, or past the limit of 1 GiB a graph for repeated values");
+  }
+  return absl::UnimplementedError("graphopt has no kernel for this op");
 }
 
 absl::StatusOr<SizedOp> SizeOp(const Node& node, std::span<const Operand> inputs) {

@@ -14,6 +14,8 @@ namespace graphopt {
 
 // Whether the op is a view or has a CPU kernel, for some dtypes at least.
 bool CanRun(const OpDef& op);
+// The error for a node whose op cannot run. It does not name the node.
+absl::Status WhyItCannotRun(const Node& node);
 
 struct SizedOp {
   std::vector<Operand> outputs;  // With a value where the shapes decide it, as for Shape.

@@ -4,6 +4,7 @@
 #include "kernels/algebra/kernels.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/families.h"
+#include "kernels/cpu/printing.h"
 #include "kernels/elementwise/kernels.h"
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
@@ -28,9 +29,14 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
+    AddOptionalKernels(registry);
+    AddPrintKernels(registry);
     AddRandomKernels(registry);
     AddSelectionKernels(registry);
+    AddSliceAssignKernels(registry);
+    AddSortedSegmentKernels(registry);
     AddTensorArrayKernels(registry);
     AddTensorListKernels(registry);
     AddTrainingKernels(registry);

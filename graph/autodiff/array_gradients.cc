@@ -79,7 +79,14 @@ Terms TileGrad(const Backward& op) {
   return {Sum(split, 2 * Range(RankOf(op.x())))};
 }
 
+Terms TileGradGrad(const Backward& op) { return Undo(op, "Tile"); }
+
 // Joining and splitting.
+
+Terms ParallelConcatGrad(const Backward& op) {
+  const int count = op.node().num_inputs();
+  return Op("Split", {op.builder().Int(0), op.dy()}, {{"num_split", count}}).Results(count);
+}
 
 Terms PackGrad(const Backward& op) {
   const int count = op.node().num_inputs();
@@ -179,6 +186,14 @@ Terms TensorScatterSubGrad(const Backward& op) {
   return {op.dy(), {}, -Op("GatherNd", {op.dy(), op.x(1)})};
 }
 
+Term GradientOfUpdatedRows(const Backward& op) {
+  const Term rows = Op("FloorMod", {op.x(1), SizeOf(op.x(), 0)});
+  return Op("GatherV2", {op.dy(), rows, op.builder().Int(0)});
+}
+
+Terms InplaceAddGrad(const Backward& op) { return {op.dy(), {}, GradientOfUpdatedRows(op)}; }
+Terms InplaceSubGrad(const Backward& op) { return {op.dy(), {}, -GradientOfUpdatedRows(op)}; }
+
 // Of rows with one index the last is kept. A row that no index names is zero, which is no copy, so
 // its gradient must not reach element 0.
 Terms DynamicStitchGrad(const Backward& op) {
@@ -218,6 +233,8 @@ GradientRules ArrayGradients() {
   return {
       {"CheckNumerics", SelfAdjointGrad}, {"EnsureShape", IdentityGrad}, {"Identity", IdentityGrad},
       {"IdentityN", IdentityGrad}, {"PlaceholderWithDefault", IdentityGrad}, {"Snapshot", IdentityGrad},
+      {"CheckNumericsV2", SelfAdjointGrad}, {"DeepCopy", IdentityGrad},
+      {"GuaranteeConst", IdentityGrad}, {"Print", IdentityGrad},
 
       {"BatchToSpace", BatchToSpaceGrad}, {"BatchToSpaceND", BatchToSpaceNdGrad},
       {"BroadcastTo", BroadcastToGrad}, {"Reverse", SelfAdjointGrad},
@@ -226,10 +243,10 @@ GradientRules ArrayGradients() {
       {"ReverseSequence", SelfAdjointGrad}, {"ReverseV2", SelfAdjointGrad}, {"Roll", RollGrad},
       {"SpaceToBatch", SpaceToBatchGrad}, {"SpaceToBatchND", SpaceToBatchNdGrad},
       {"SpaceToDepth", SpaceToDepthGrad}, {"Squeeze", ReshapeGrad}, {"Tile", TileGrad},
-      {"Transpose", TransposeGrad},
+      {"TileGrad", TileGradGrad}, {"Transpose", TransposeGrad},
 
       {"Concat", ConcatGrad}, {"ConcatV2", ConcatV2Grad}, {"Pack", PackGrad}, {"Split", SplitGrad},
-      {"SplitV", SplitVGrad}, {"Unpack", UnpackGrad},
+      {"ParallelConcat", ParallelConcatGrad}, {"SplitV", SplitVGrad}, {"Unpack", UnpackGrad},
 
       {"MirrorPad", MirrorPadGrad}, {"MirrorPadGrad", MirrorPadGradGrad}, {"Pad", PadGrad},
       {"PadV2", PadV2Grad}, {"Slice", SliceGrad}, {"StridedSlice", StridedSliceGrad},
@@ -241,7 +258,9 @@ GradientRules ArrayGradients() {
       {"OneHot", OneHotGrad}, {"ParallelDynamicStitch", DynamicStitchGrad},
       {"ScatterNd", ScatterNdGrad},
       {"TensorScatterAdd", TensorScatterAddGrad}, {"TensorScatterSub", TensorScatterSubGrad},
-      {"TensorScatterUpdate", TensorScatterUpdateGrad},
+      {"TensorScatterUpdate", TensorScatterUpdateGrad}, {"InplaceUpdate", TensorScatterUpdateGrad},
+      {"InplaceAdd", InplaceAddGrad}, {"InplaceSub", InplaceSubGrad},
+      {"ScatterNdNonAliasingAdd", TensorScatterAddGrad},
 
       {"Diag", DiagGrad}, {"DiagPart", DiagPartGrad}, {"MatrixBandPart", SelfAdjointGrad},
       {"MatrixDiag", MatrixDiagGrad}, {"MatrixDiagPart", FirstInputMovesGrad},

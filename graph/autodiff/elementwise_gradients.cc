@@ -55,6 +55,88 @@ Terms AtanhGrad(const Backward& op) { return Chain(op, Reciprocal(1 - Square(op.
 Terms ErfGrad(const Backward& op) { return Chain(op, (1 / kHalfRootOfPi) * Exp(-Square(op.x()))); }
 Terms ErfcGrad(const Backward& op) { return {-ErfGrad(op)[0]}; }
 
+Term Log(Term x) { return Op("Log", {x}); }
+Term Lgamma(Term x) { return Op("Lgamma", {x}); }
+// `slope`, but `limit` where x is `point` and the formula would divide zero by zero.
+Term WithLimit(Term slope, Term x, double point, double limit) {
+  return Op("SelectV2", {Op("Equal", {x, Number(point, x)}), Number(limit, x), slope});
+}
+
+Terms ErfinvGrad(const Backward& op) { return Chain(op, kHalfRootOfPi * Exp(Square(op.y()))); }
+Terms NdtriGrad(const Backward& op) {
+  return Chain(op, (2 * std::numbers::sqrt2 * kHalfRootOfPi) * Exp(0.5 * Square(op.y())));
+}
+
+Terms LgammaGrad(const Backward& op) { return Chain(op, Op("Digamma", {op.x()})); }
+Terms DigammaGrad(const Backward& op) {
+  return Chain(op, Op("Polygamma", {Number(1, op.x()), op.x()}));
+}
+
+// As in TensorFlow, these three have a gradient for their last input only.
+Terms PolygammaGrad(const Backward& op) {
+  return {{}, op.SumTo(1, op.dy() * Op("Polygamma", {op.x(0) + 1, op.x(1)}))};
+}
+
+Terms ZetaGrad(const Backward& op) {
+  return {{}, op.SumTo(1, op.dy() * -op.x(0) * Op("Zeta", {op.x(0) + 1, op.x(1)}))};
+}
+
+Terms BetaincGrad(const Backward& op) {
+  const Term a = op.x(0);
+  const Term b = op.x(1);
+  const Term x = op.x(2);
+  const Term log_beta = Lgamma(a) + Lgamma(b) - Lgamma(a + b);
+  const Term density = Exp(Op("Xlogy", {a - 1, x}) + Op("Xlog1py", {b - 1, -x}) - log_beta);
+  return {{}, {}, op.SumTo(2, op.dy() * density)};
+}
+
+Terms OfIncompleteGamma(const Backward& op, Term dy) {
+  const Term density = Exp(Op("Xlogy", {op.x(0) - 1, op.x(1)}) - op.x(1) - Lgamma(op.x(0)));
+  return Both(op, dy * Op("IgammaGradA", op.xs()), dy * density);
+}
+
+Terms IgammaGrad(const Backward& op) { return OfIncompleteGamma(op, op.dy()); }
+Terms IgammacGrad(const Backward& op) { return OfIncompleteGamma(op, -op.dy()); }
+
+Terms DawsnGrad(const Backward& op) { return Chain(op, 1 - 2 * op.x() * op.y()); }
+Terms ExpintGrad(const Backward& op) { return Chain(op, Exp(op.x()) / op.x()); }
+Term FresnelAngle(Term x) { return (std::numbers::pi / 2) * Square(x); }
+Terms FresnelCosGrad(const Backward& op) { return Chain(op, Op("Cos", {FresnelAngle(op.x())})); }
+Terms FresnelSinGrad(const Backward& op) { return Chain(op, Op("Sin", {FresnelAngle(op.x())})); }
+Terms SpenceGrad(const Backward& op) {
+  return Chain(op, WithLimit(Log(op.x()) / (1 - op.x()), op.x(), 1, -1));
+}
+
+// Bessel functions. Those that end in "e" are scaled by exp(-|x|) if I, and by exp(x) if K.
+
+Term OfX(std::string_view function, const Backward& op) { return Op(function, {op.x()}); }
+// For a function of order 1, from the one of order 0.
+Term OrderOneSlope(const Backward& op, Term order_zero) { return order_zero - op.y() / op.x(); }
+Term RegularSlope(const Backward& op, std::string_view order_zero) {
+  return WithLimit(OrderOneSlope(op, OfX(order_zero, op)), op.x(), 0, 0.5);
+}
+
+Terms BesselI0Grad(const Backward& op) { return Chain(op, OfX("BesselI1", op)); }
+Terms BesselJ0Grad(const Backward& op) { return Chain(op, -OfX("BesselJ1", op)); }
+Terms BesselK0Grad(const Backward& op) { return Chain(op, -OfX("BesselK1", op)); }
+Terms BesselY0Grad(const Backward& op) { return Chain(op, -OfX("BesselY1", op)); }
+Terms BesselI1Grad(const Backward& op) { return Chain(op, RegularSlope(op, "BesselI0")); }
+Terms BesselJ1Grad(const Backward& op) { return Chain(op, RegularSlope(op, "BesselJ0")); }
+Terms BesselK1Grad(const Backward& op) {
+  return Chain(op, OrderOneSlope(op, -OfX("BesselK0", op)));
+}
+Terms BesselY1Grad(const Backward& op) { return Chain(op, OrderOneSlope(op, OfX("BesselY0", op))); }
+Terms BesselK0eGrad(const Backward& op) { return Chain(op, op.y() - OfX("BesselK1e", op)); }
+Terms BesselK1eGrad(const Backward& op) {
+  return Chain(op, op.y() + OrderOneSlope(op, -OfX("BesselK0e", op)));
+}
+Terms BesselI0eGrad(const Backward& op) {
+  return Chain(op, OfX("BesselI1e", op) - OfX("Sign", op) * op.y());
+}
+Terms BesselI1eGrad(const Backward& op) {
+  return Chain(op, RegularSlope(op, "BesselI0e") - OfX("Sign", op) * op.y());
+}
+
 // Activations.
 
 Terms SigmoidGrad(const Backward& op) { return {Op("SigmoidGrad", {op.y(), op.dy()})}; }
@@ -105,6 +187,12 @@ Terms SoftsignGradGrad(const Backward& op) {
 Terms AddNGrad(const Backward& op) { return {Terms(op.node().num_inputs(), op.dy())}; }
 Terms AddGrad(const Backward& op) { return Both(op, op.dy(), op.dy()); }
 Terms SubGrad(const Backward& op) { return {op.SumTo(0, op.dy()), -op.SumTo(1, op.dy())}; }
+
+Terms NextAfterGrad(const Backward& op) { return {op.SumTo(0, op.dy())}; }
+
+Terms CrossGrad(const Backward& op) {
+  return {Op("Cross", {op.x(1), op.dy()}), Op("Cross", {op.dy(), op.x(0)})};
+}
 
 Terms MulGrad(const Backward& op) { return Both(op, op.dy() * op.x(1), op.dy() * op.x(0)); }
 
@@ -205,6 +293,16 @@ GradientRules ElementwiseGradients() {
       {"Erf", ErfGrad}, {"Erfc", ErfcGrad}, {"Sin", SinGrad}, {"Sinh", SinhGrad},
       {"Tan", TanGrad}, {"Tanh", TanhGrad},
 
+      {"BesselI0", BesselI0Grad}, {"BesselI0e", BesselI0eGrad}, {"BesselI1", BesselI1Grad},
+      {"BesselI1e", BesselI1eGrad}, {"BesselJ0", BesselJ0Grad}, {"BesselJ1", BesselJ1Grad},
+      {"BesselK0", BesselK0Grad}, {"BesselK0e", BesselK0eGrad}, {"BesselK1", BesselK1Grad},
+      {"BesselK1e", BesselK1eGrad}, {"BesselY0", BesselY0Grad}, {"BesselY1", BesselY1Grad},
+      {"Betainc", BetaincGrad}, {"Dawsn", DawsnGrad}, {"Digamma", DigammaGrad},
+      {"Erfinv", ErfinvGrad}, {"Expint", ExpintGrad}, {"FresnelCos", FresnelCosGrad},
+      {"FresnelSin", FresnelSinGrad}, {"Igamma", IgammaGrad}, {"Igammac", IgammacGrad},
+      {"Lgamma", LgammaGrad}, {"Ndtri", NdtriGrad}, {"Polygamma", PolygammaGrad},
+      {"Spence", SpenceGrad}, {"Zeta", ZetaGrad},
+
       {"Elu", EluGrad}, {"LeakyRelu", LeakyReluGrad}, {"Relu", ReluGrad}, {"Relu6", Relu6Grad},
       {"Selu", SeluGrad}, {"Sigmoid", SigmoidGrad}, {"Softplus", SoftplusGrad},
       {"Softsign", SoftsignGrad},
@@ -219,7 +317,8 @@ GradientRules ElementwiseGradients() {
       {"Div", DivGrad}, {"DivNoNan", DivNoNanGrad}, {"FloorMod", FloorModGrad}, {"Mul", MulGrad},
       {"MulNoNan", MulNoNanGrad}, {"Pow", PowGrad}, {"RealDiv", DivGrad},
       {"SquaredDifference", SquaredDifferenceGrad}, {"Sub", SubGrad}, {"Xdivy", XdivyGrad},
-      {"Xlog1py", Xlog1pyGrad}, {"Xlogy", XlogyGrad},
+      {"Xlog1py", Xlog1pyGrad}, {"Xlogy", XlogyGrad}, {"AccumulateNV2", AddNGrad},
+      {"Cross", CrossGrad}, {"NextAfter", NextAfterGrad},
 
       {"ClipByValue", ClipByValueGrad}, {"Maximum", MaximumGrad}, {"Minimum", MinimumGrad},
       {"Select", SelectGrad}, {"SelectV2", SelectV2Grad},

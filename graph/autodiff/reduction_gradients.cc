@@ -1,7 +1,10 @@
 // Gradients of reductions, cumulative ops and segment ops.
 
 #include <algorithm>
+#include <limits>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "graph/autodiff/registry.h"
 
 namespace graphopt::autodiff {
@@ -77,6 +80,25 @@ Terms CumprodGrad(const Backward& op) {
           CumsumBackwards(op, op.dy() * rest) * is_zero};
 }
 
+// The sum of dy * exp(x - y) over the results that an element enters, for the positive dy only.
+Term PositiveLogsumexpPart(const Backward& op, Term dy) {
+  const Term nothing = Number(-std::numeric_limits<double>::infinity(), dy);
+  const Term logs =
+      Op("SelectV2", {Op("LessEqual", {dy, Number(0, dy)}), nothing, Op("Log", {dy}) - op.y()});
+  const AttrMap backwards = {{"reverse", !op.attrs().Bool("reverse")}};
+  return Op("Exp", {op.x() + op.Like("CumulativeLogsumexp", {logs, op.x(1)}, backwards)});
+}
+
+Terms CumulativeLogsumexpGrad(const Backward& op) {
+  return {PositiveLogsumexpPart(op, op.dy()) - PositiveLogsumexpPart(op, -op.dy())};
+}
+
+// Equal elements share the gradient.
+Terms NthElementGrad(const Backward& op) {
+  const Term chosen = Indicator(op.x(), ExpandDims(op.y(), -1));
+  return {chosen * ExpandDims(op.dy() / Sum(chosen, op.builder().Int(-1)), -1)};
+}
+
 // For each element of the data, that of its segment. Negative ids, which are dropped, get zero.
 Term OfOwnSegment(const Backward& op, Term by_segment) {
   Builder& b = op.builder();
@@ -113,6 +135,11 @@ Terms SegmentProdGrad(const Backward& op) {
   return {Where(Op("Equal", {other_zeros, zero}), OfOwnSegment(op, weighted) / nonzero)};
 }
 
+Terms SparseSegmentGrad(const Backward& op) {
+  const std::string_view fold = absl::StripSuffix(op.node().op().name, "WithNumSegments");
+  return {Op(absl::StrCat(fold, "Grad"), {op.dy(), op.x(1), op.x(2), SizeOf(op.x(), 0)})};
+}
+
 Terms TopKGrad(const Backward& op) {
   Builder& b = op.builder();
   const Term width = SizeOf(op.x(), -1);
@@ -129,17 +156,30 @@ GradientRules ReductionGradients() {
   return {
       {"Cumprod", CumprodGrad},
       {"Cumsum", CumsumGrad},
+      {"CumulativeLogsumexp", CumulativeLogsumexpGrad},
       {"EuclideanNorm", EuclideanNormGrad},
       {"Max", ExtremeGrad},
       {"Mean", MeanGrad},
       {"Min", ExtremeGrad},
+      {"NthElement", NthElementGrad},
       {"Prod", ProdGrad},
       {"SegmentMax", SegmentExtremeGrad},
       {"SegmentMean", SegmentMeanGrad},
       {"SegmentMin", SegmentExtremeGrad},
       {"SegmentProd", SegmentProdGrad},
       {"SegmentSum", SegmentSumGrad},
+      {"SegmentMaxV2", SegmentExtremeGrad},
+      {"SegmentMinV2", SegmentExtremeGrad},
+      {"SegmentProdV2", SegmentProdGrad},
+      {"SegmentSumV2", SegmentSumGrad},
+      {"SparseSegmentMean", SparseSegmentGrad},
+      {"SparseSegmentMeanWithNumSegments", SparseSegmentGrad},
+      {"SparseSegmentSqrtN", SparseSegmentGrad},
+      {"SparseSegmentSqrtNWithNumSegments", SparseSegmentGrad},
+      {"SparseSegmentSum", SparseSegmentGrad},
+      {"SparseSegmentSumWithNumSegments", SparseSegmentGrad},
       {"Sum", SumGrad},
+      {"TopK", TopKGrad},
       {"TopKV2", TopKGrad},
       {"UnsortedSegmentMax", SegmentExtremeGrad},
       {"UnsortedSegmentMin", SegmentExtremeGrad},

@@ -134,4 +134,30 @@ absl::StatusOr<bool> IsChannelsFirst(const AttrMap& attrs) {
 
 absl::Status UnchangedShape(ShapeContext& ctx) { return ctx.SetShape(ctx.shape(0)); }
 
+absl::Status BroadcastShape(ShapeContext& ctx) {
+  Shape result = ctx.shape(0);
+  for (int i = 1; i < ctx.num_inputs(); ++i) {
+    std::optional<Shape> both = Broadcast(result, ctx.shape(i));
+    if (!both) return Invalid("shapes ", result, " and ", ctx.shape(i), " do not broadcast");
+    result = *std::move(both);
+  }
+  return ctx.SetShape(std::move(result));
+}
+
+absl::StatusOr<Shape> CommonShape(const ShapeContext& ctx, int first) {
+  Shape result = ctx.shape(first);
+  for (int i = first + 1; i < ctx.num_inputs(); ++i) {
+    std::optional<Shape> both = Unify(result, ctx.shape(i));
+    if (!both) return Invalid("shapes ", result, " and ", ctx.shape(i), " must be equal");
+    result = *std::move(both);
+  }
+  return result;
+}
+
+absl::Status EqualShapes(ShapeContext& ctx) {
+  if (ctx.num_inputs() == 0) return Invalid("it needs at least one input");
+  ASSIGN_OR_RETURN(Shape shape, CommonShape(ctx, 0));
+  return ctx.SetShape(std::move(shape));
+}
+
 }  // namespace graphopt

@@ -56,6 +56,11 @@ absl::StatusOr<bool> IsChannelsFirst(const AttrMap& attrs);
 
 // The rule of an op whose result has the shape of input 0.
 absl::Status UnchangedShape(ShapeContext& ctx);
+// Those of ops whose inputs all broadcast to the result, or all have its shape.
+absl::Status BroadcastShape(ShapeContext& ctx);
+absl::Status EqualShapes(ShapeContext& ctx);
+// The one shape of all inputs from `first` on.
+absl::StatusOr<Shape> CommonShape(const ShapeContext& ctx, int first);
 
 }  // namespace graphopt
 

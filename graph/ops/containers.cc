@@ -1,5 +1,5 @@
-// TensorList, TensorArray and Stack. Their kernels check what they are given; these rules only pass
-// on what is known of the items' shapes.
+// TensorList, TensorArray, Stack and Optional. Their kernels check what they are given; these rules
+// only pass on what is known of the items' shapes.
 
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
@@ -105,6 +105,16 @@ absl::Status ArrayConcatShape(ShapeContext& ctx) {
   return SetConcatenated(ctx, ctx.attrs().Get<Shape>("element_shape_except0"));
 }
 
+absl::Status OptionalValueShape(ShapeContext& ctx) {
+  const std::vector<Shape>& shapes = ctx.attrs().List("output_shapes").shapes;
+  if (std::ssize(shapes) != ctx.num_outputs()) {
+    return Invalid("output_shapes must have ", ctx.num_outputs(), " shapes, but has ",
+                   shapes.size());
+  }
+  for (int i = 0; i < ctx.num_outputs(); ++i) ctx.output(i).shape = shapes[i];
+  return absl::OkStatus();
+}
+
 absl::Status StackPushShape(ShapeContext& ctx) { return ctx.SetShape(ctx.shape(1)); }
 
 }  // namespace
@@ -127,6 +137,8 @@ OpSpecs ContainerOps() {
       {"TensorListGather", ListGatherShape},
       {"TensorListConcat", ListConcatShape},
       {"TensorListConcatV2", ListConcatShape},
+      {"TensorListConcatLists", UnchangedShape},
+      {"TensorListPushBackBatch", UnchangedShape},
       {"TensorListLength", ScalarResult},
       {"TensorListElementShape", ListElementShapeShape},
       {"TensorArrayV3", NewArrayShape},
@@ -140,6 +152,10 @@ OpSpecs ContainerOps() {
       {"TensorArraySplitV3", ScalarResult},
       {"TensorArraySizeV3", ScalarResult},
       {"TensorArrayCloseV3", NothingKnown},
+      {"OptionalFromValue", ScalarResult},
+      {"OptionalNone", ScalarResult},
+      {"OptionalHasValue", ScalarResult},
+      {"OptionalGetValue", OptionalValueShape},
       {"StackV2", ScalarResult},
       {"StackPushV2", StackPushShape},
       {"StackPopV2", NothingKnown},

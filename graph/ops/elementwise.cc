@@ -4,24 +4,13 @@
 #include <optional>
 #include <utility>
 
+#include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
 namespace {
-
-absl::Status UnaryShape(ShapeContext& ctx) { return ctx.SetShape(ctx.shape(0)); }
-
-absl::Status BroadcastShape(ShapeContext& ctx) {
-  Shape result = ctx.shape(0);
-  for (int i = 1; i < ctx.num_inputs(); ++i) {
-    std::optional<Shape> both = Broadcast(result, ctx.shape(i));
-    if (!both) return Invalid("shapes ", result, " and ", ctx.shape(i), " do not broadcast");
-    result = *std::move(both);
-  }
-  return ctx.SetShape(std::move(result));
-}
 
 // Also follows arithmetic on sizes.
 template <typename Combine>
@@ -46,7 +35,7 @@ absl::Status EqualityShape(ShapeContext& ctx) {
 }
 
 absl::Status CastShape(ShapeContext& ctx) {
-  RETURN_IF_ERROR(UnaryShape(ctx));
+  RETURN_IF_ERROR(UnchangedShape(ctx));
   std::optional<DimVector> elements = ctx.ElementsToFollow(0);
   if (!elements) return absl::OkStatus();
   if (SizeOf(ctx.output(0).dtype) < SizeOf(ctx.dtype(0))) {
@@ -58,21 +47,12 @@ absl::Status CastShape(ShapeContext& ctx) {
   return absl::OkStatus();
 }
 
-// The one shape of all inputs from `first` on.
-absl::StatusOr<Shape> CommonShape(const ShapeContext& ctx, int first) {
-  Shape result = ctx.shape(first);
-  for (int i = first + 1; i < ctx.num_inputs(); ++i) {
-    std::optional<Shape> both = Unify(result, ctx.shape(i));
-    if (!both) return Invalid("shapes ", result, " and ", ctx.shape(i), " must be equal");
-    result = *std::move(both);
-  }
-  return result;
-}
-
-absl::Status EqualShapes(ShapeContext& ctx) {
-  if (ctx.num_inputs() == 0) return Invalid("it needs at least one input");
-  ASSIGN_OR_RETURN(Shape shape, CommonShape(ctx, 0));
-  return ctx.SetShape(std::move(shape));
+absl::Status AccumulateShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(EqualShapes(ctx));
+  const auto& declared = ctx.attrs().Get<Shape>("shape");
+  const std::optional<Shape> both = Unify(ctx.output(0).shape, declared);
+  if (!both) return Invalid("the inputs have shape ", ctx.output(0).shape, ", not ", declared);
+  return ctx.SetShape(*both);
 }
 
 absl::Status ClipByValueShape(ShapeContext& ctx) {
@@ -82,7 +62,7 @@ absl::Status ClipByValueShape(ShapeContext& ctx) {
                      ctx.shape(0), ", but has shape ", ctx.shape(bound));
     }
   }
-  return UnaryShape(ctx);
+  return UnchangedShape(ctx);
 }
 
 // The condition chooses the whole tensor, its rows or its elements.
@@ -135,19 +115,27 @@ OpSpecs ElementwiseOps() {
       specs.push_back({name, rule, traits | Trait::kElementwise | Trait::kCompilable});
     }
   };
-  add(UnaryShape, Trait::kInvolution, {"LogicalNot"});
-  add(UnaryShape, Trait::kInvolution | Trait::kDecreasing, {"Neg", "Invert"});
-  add(UnaryShape, Trait::kIdempotent, {"Abs"});
-  add(UnaryShape, Trait::kIdempotent | Trait::kIncreasing,
+  add(UnchangedShape, Trait::kInvolution, {"LogicalNot"});
+  add(UnchangedShape, Trait::kInvolution | Trait::kDecreasing, {"Neg", "Invert"});
+  add(UnchangedShape, Trait::kIdempotent, {"Abs"});
+  add(UnchangedShape, Trait::kIdempotent | Trait::kIncreasing,
       {"Sign", "Floor", "Ceil", "Round", "Rint", "Relu", "Relu6"});
-  add(UnaryShape, Trait::kIncreasing | Trait::kNeedsFloat, {"Exp", "Expm1", "Log", "Log1p"});
-  add(UnaryShape, Trait::kIncreasing,
+  add(UnchangedShape, Trait::kIncreasing | Trait::kNeedsFloat, {"Exp", "Expm1", "Log", "Log1p"});
+  add(UnchangedShape, Trait::kIncreasing,
       {"Sqrt", "Tanh", "Sigmoid", "Erf", "Asin", "Atan", "Sinh", "Asinh", "Acosh", "Atanh",
        "Softplus", "Softsign", "Elu", "Selu"});
-  add(UnaryShape, Trait::kDecreasing, {"Rsqrt", "Erfc", "Acos"});
-  add(UnaryShape, Trait::kNone,
+  add(UnchangedShape, Trait::kDecreasing, {"Rsqrt", "Erfc", "Acos"});
+  add(UnchangedShape, Trait::kNone,
       {"Square", "Reciprocal", "Inv", "Sin", "Cos", "Tan", "Cosh", "LeakyRelu", "IsNan", "IsInf",
        "IsFinite"});
+  add(UnchangedShape, Trait::kIncreasing, {"Erfinv", "Ndtri"});
+  add(UnchangedShape, Trait::kNone,
+      {"Lgamma",    "Digamma",    "BesselI0",   "BesselI0e", "BesselI1",
+       "BesselI1e", "BesselJ0",   "BesselJ1",   "BesselK0",  "BesselK0e",
+       "BesselK1",  "BesselK1e",  "BesselY0",   "BesselY1",  "Dawsn",
+       "Expint",    "FresnelCos", "FresnelSin", "Spence",    "PopulationCount"});
+  add(BroadcastShape, Trait::kNone,
+      {"NextAfter", "Zeta", "Polygamma", "Igamma", "Igammac", "IgammaGradA", "RandomGammaGrad"});
   add(BroadcastShape, Trait::kNeedsFloat, {"Pow"});
   add(ArithmeticShape<std::plus<>>, Trait::kSum, {"Add", "AddV2"});
   add(ArithmeticShape<std::multiplies<>>, Trait::kNone, {"Mul"});
@@ -164,6 +152,8 @@ OpSpecs ElementwiseOps() {
       {"AddN", "ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad",
        "SoftsignGrad", "TanhGrad", "SigmoidGrad", "ReciprocalGrad", "InvGrad", "SqrtGrad",
        "RsqrtGrad"});
+  add(EqualShapes, Trait::kNone, {"ApproximateEqual"});
+  add(AccumulateShape, Trait::kNone, {"AccumulateNV2"});
   add(ClipByValueShape, Trait::kNone, {"ClipByValue"});
   add(SelectShape, Trait::kNone, {"Select"});
   add(BiasAddShape, Trait::kNone, {"BiasAdd"});

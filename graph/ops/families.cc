@@ -7,8 +7,10 @@ namespace graphopt {
 OpSpecs AudioOps();
 OpSpecs BlockOps();
 OpSpecs CheckOps();
+OpSpecs ComplexOps();
 OpSpecs ContainerOps();
 OpSpecs ConvolutionOps();
+OpSpecs CountingOps();
 OpSpecs DiagonalOps();
 OpSpecs EinsumOps();
 OpSpecs ElementwiseOps();
@@ -34,6 +36,7 @@ OpSpecs SegmentOps();
 OpSpecs SequenceOps();
 OpSpecs ShapeOps();
 OpSpecs SlicingOps();
+OpSpecs SpecialMathOps();
 OpSpecs StructureOps();
 OpSpecs VariableOps();
 OpSpecs ViewOps();
@@ -41,13 +44,14 @@ OpSpecs ViewOps();
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {AudioOps,     BlockOps,         CheckOps,       ContainerOps,     ConvolutionOps,
-        DiagonalOps,  EinsumOps,        ElementwiseOps, FillOps,          FourierOps,
-        GatherOps,    ImageOps,         IndexingOps,    JoiningOps,       LayerVariantOps,
-        LayoutOps,    LinearAlgebraOps, LossOps,        NormalizationOps, PoolOps,
-        ProductOps,   QuantizationOps,  RaggedOps,      RandomOps,        RecurrentOps,
-        ReductionOps, SegmentOps,       SequenceOps,    ShapeOps,         SlicingOps,
-        StructureOps, VariableOps,      ViewOps}) {
+       {AudioOps,         BlockOps,        CheckOps,       ComplexOps,       ContainerOps,
+        ConvolutionOps,   CountingOps,     DiagonalOps,    EinsumOps,        ElementwiseOps,
+        FillOps,          FourierOps,      GatherOps,      ImageOps,         IndexingOps,
+        JoiningOps,       LayerVariantOps, LayoutOps,      LinearAlgebraOps, LossOps,
+        NormalizationOps, PoolOps,         ProductOps,     QuantizationOps,  RaggedOps,
+        RandomOps,        RecurrentOps,    ReductionOps,   SegmentOps,       SequenceOps,
+        ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,     VariableOps,
+        ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

@@ -16,6 +16,12 @@ absl::Status FillShape(ShapeContext& ctx) {
   return ctx.SetShape(std::move(shape));
 }
 
+absl::Status EmptyShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(0, 1).status());
+  ASSIGN_OR_RETURN(Shape shape, ShapeArgument(ctx, 0));
+  return ctx.SetShape(std::move(shape));
+}
+
 template <typename T>
 absl::Status CheckRange(T start, T limit, T delta) {
   if (delta == 0) return Invalid("delta must not be 0");
@@ -91,6 +97,9 @@ absl::Status OneHotShape(ShapeContext& ctx) {
 OpSpecs FillOps() {
   return {
       {"Fill", FillShape, Trait::kCompilable},
+      {"Empty", EmptyShape},
+      {"DeepCopy", UnchangedShape},
+      {"GuaranteeConst", UnchangedShape},
       {"ZerosLike", UnchangedShape, Trait::kCompilable},
       {"OnesLike", UnchangedShape, Trait::kCompilable},
       {"Range", RangeShape, Trait::kCompilable},

@@ -2,6 +2,7 @@
 
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
+#include "graph/ops/leading_size.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -85,20 +86,38 @@ absl::Status SparseToDenseShape(ShapeContext& ctx) {
   return ctx.SetShape(std::move(dense));
 }
 
-absl::Status BincountShape(ShapeContext& ctx) {
-  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 0).status());
-  ASSIGN_OR_RETURN(const Dim size, IntegerArgument(ctx, 1));
-  if (size.known() && size.value() < 0) return Invalid("size is negative: ", size);
-  if (HasElements(ctx.shape(2)) && !Unify(ctx.shape(0), ctx.shape(2))) {
-    return Invalid("weights must be empty or have the shape of arr");
+absl::Status RowUpdateShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 1));
+  ASSIGN_OR_RETURN(const Shape indices, ctx.ShapeOfRank(1, 1));
+  const Shape rows = WithLeadingSize(indices[0], WithoutLeadingSize(ctx.shape(0)));
+  if (!Unify(rows, ctx.shape(2))) {
+    return Invalid("v must have shape ", rows, ", but has shape ", ctx.shape(2));
   }
-  return ctx.SetShape({size});
+  return UnchangedShape(ctx);
+}
+
+// Input 1, which counts elements of the rows of input 0.
+absl::StatusOr<Dim> CountArgument(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 0).status());
+  return IntegerArgument(ctx, 1);
+}
+
+absl::Status NthElementShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 1));
+  ASSIGN_OR_RETURN(const Dim n, CountArgument(ctx));
+  if (n.known() && n.value() < 0) return Invalid("n is negative: ", n);
+  const Shape& input = ctx.shape(0);
+  if (!input.has_rank()) return absl::OkStatus();
+  if (n.known() && input[-1].known() && n.value() >= input[-1].value()) {
+    return Invalid("n is ", n, ", but the last size of input is ", input[-1]);
+  }
+  return ctx.SetShape(Shape(DimVector(input.dims().begin(), input.dims().end() - 1)));
 }
 
 absl::Status TopKShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 1));
-  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 0).status());
-  ASSIGN_OR_RETURN(const Dim k, IntegerArgument(ctx, 1));
+  ASSIGN_OR_RETURN(const Dim k,
+                   ctx.num_inputs() > 1 ? CountArgument(ctx) : Dim(ctx.attrs().Int("k")));
   if (k.known() && k.value() < 0) return Invalid("k is negative: ", k);
   Shape shape = ctx.shape(0);
   if (!shape.has_rank()) return absl::OkStatus();
@@ -168,7 +187,12 @@ OpSpecs IndexingOps() {
       {"TensorScatterMin", TensorScatterShape, Trait::kCompilable},
       {"TensorScatterMax", TensorScatterShape, Trait::kCompilable},
       {"SparseToDense", SparseToDenseShape, Trait::kCompilable},
-      {"Bincount", BincountShape, Trait::kCompilable},
+      {"ScatterNdNonAliasingAdd", TensorScatterShape, Trait::kCompilable},
+      {"InplaceUpdate", RowUpdateShape, Trait::kCompilable},
+      {"InplaceAdd", RowUpdateShape, Trait::kCompilable},
+      {"InplaceSub", RowUpdateShape, Trait::kCompilable},
+      {"NthElement", NthElementShape, Trait::kCompilable},
+      {"TopK", TopKShape, Trait::kCompilable},
       {"TopKV2", TopKShape, Trait::kCompilable},
       {"InTopK", InTopKShape, Trait::kCompilable},
       {"InTopKV2", InTopKShape, Trait::kCompilable},

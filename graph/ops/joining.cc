@@ -71,6 +71,23 @@ absl::Status PackShape(ShapeContext& ctx) {
   return absl::OkStatus();
 }
 
+// Each value is one row of the result.
+absl::Status ParallelConcatShape(ShapeContext& ctx) {
+  const auto& whole = ctx.attrs().Get<Shape>("shape");
+  if (!whole.fully_known() || whole.rank() < 1 || !whole[0].Is(ctx.num_inputs())) {
+    return Invalid("shape must be fully known and start with ", ctx.num_inputs(), ", but is ",
+                   whole);
+  }
+  Shape row = whole;
+  row[0] = 1;
+  for (int input = 0; input < ctx.num_inputs(); ++input) {
+    if (!Unify(row, ctx.shape(input))) {
+      return Invalid("value ", input, " must have shape ", row, ", but has ", ctx.shape(input));
+    }
+  }
+  return ctx.SetShape(whole);
+}
+
 absl::Status UnpackShape(ShapeContext& ctx) {
   const Shape& input = ctx.shape(0);
   if (!input.has_rank()) return absl::OkStatus();
@@ -140,6 +157,9 @@ absl::Status SplitVShape(ShapeContext& ctx) {
     return Invalid("num_split is ", ctx.num_outputs(), ", but size_splits has ", sizes.size(),
                    " elements");
   }
+  if (sizes.size() == 1 && sizes[0].Is(-1)) {
+    return Invalid("size_splits may hold -1 only beside other sizes");
+  }
   RETURN_IF_ERROR(CompleteSplitSizes(sizes, ctx.shape(0)[*axis]));
   for (int i = 0; i < ctx.num_outputs(); ++i) ctx.output(i).shape[*axis] = sizes[i];
   return absl::OkStatus();
@@ -149,9 +169,13 @@ absl::Status SplitVShape(ShapeContext& ctx) {
 
 OpSpecs JoiningOps() {
   return {
-      {"Concat", ConcatShape, Trait::kCompilable}, {"ConcatV2", ConcatV2Shape, Trait::kCompilable},
-      {"Pack", PackShape, Trait::kCompilable},     {"Unpack", UnpackShape, Trait::kCompilable},
-      {"Split", SplitShape, Trait::kCompilable},   {"SplitV", SplitVShape, Trait::kCompilable},
+      {"Concat", ConcatShape, Trait::kCompilable},
+      {"ConcatV2", ConcatV2Shape, Trait::kCompilable},
+      {"Pack", PackShape, Trait::kCompilable},
+      {"Unpack", UnpackShape, Trait::kCompilable},
+      {"Split", SplitShape, Trait::kCompilable},
+      {"SplitV", SplitVShape, Trait::kCompilable},
+      {"ParallelConcat", ParallelConcatShape, Trait::kCompilable},
   };
 }
 

@@ -53,6 +53,19 @@ absl::Status TileShape(ShapeContext& ctx) {
   return ctx.SetShape(std::move(shape));
 }
 
+absl::Status TileGradShape(ShapeContext& ctx) {
+  Shape shape = RankedInput(ctx, 1);
+  if (!shape.has_rank()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const DimVector multiples, PerAxisArgument(ctx, 1, shape.rank()));
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (multiples[axis].known() && multiples[axis].value() < 1) {
+      return Invalid("multiples[", axis, "] must be positive, but is ", multiples[axis]);
+    }
+    ASSIGN_OR_RETURN(shape[axis], DivideSize(shape[axis], multiples[axis], "a size of input"));
+  }
+  return ctx.SetShape(std::move(shape));
+}
+
 absl::Status BroadcastToShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(ctx.ShapeOfRank(1, 1).status());
   ASSIGN_OR_RETURN(const Shape wanted, ShapeArgument(ctx, 1));
@@ -132,6 +145,7 @@ OpSpecs LayoutOps() {
       {"ConjugateTranspose", TransposeShape, Trait::kCompilable},
       {"ReverseV2", ReverseShape, Trait::kCompilable | Trait::kRearranges},
       {"Tile", TileShape, Trait::kCompilable | Trait::kRearranges},
+      {"TileGrad", TileGradShape, Trait::kCompilable},
       {"BroadcastTo", BroadcastToShape, Trait::kCompilable | Trait::kRearranges},
       {"Pad", PadShape, Trait::kCompilable},
       {"PadV2", PadShape, Trait::kCompilable},

@@ -37,7 +37,19 @@ absl::Status MultinomialShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(ctx.ShapeOfRank(1, 0).status());
   ASSIGN_OR_RETURN(const Dim samples, IntegerArgument(ctx, 1));
   if (samples.known() && samples.value() < 0) return Invalid("num_samples is negative: ", samples);
+  if (logits[1].Is(0)) return Invalid("logits must have at least one class");
+  if (ctx.num_inputs() > 2) RETURN_IF_ERROR(CheckSource(ctx, 2));
   return ctx.SetShape(Shape{logits[0], samples});
+}
+
+absl::Status StatelessShuffleShape(ShapeContext& ctx) {
+  for (int input = 1; input < ctx.num_inputs(); ++input) RETURN_IF_ERROR(CheckSource(ctx, input));
+  return UnchangedShape(ctx);
+}
+
+// A generator's state is a counter of two words, and a key.
+absl::Status GeneratorSkipShape(ShapeContext& ctx) {
+  return ctx.num_outputs() == 0 ? absl::OkStatus() : ctx.SetShape(Shape{3});
 }
 
 absl::Status KeyCounterShape(ShapeContext& ctx) {
@@ -60,6 +72,10 @@ OpSpecs RandomOps() {
       {"TruncatedNormal", RandomShape},
       {"RandomShuffle", UnchangedShape},
       {"Multinomial", MultinomialShape},
+      {"RngSkip", GeneratorSkipShape},
+      {"RngReadAndSkip", GeneratorSkipShape},
+      {"StatelessShuffle", StatelessShuffleShape, Trait::kCompilable},
+      {"StatelessMultinomial", MultinomialShape, Trait::kCompilable},
       {"StatelessRandomGetAlg", AlgorithmShape},
       {"StatelessRandomGetKeyCounter", KeyCounterShape, Trait::kCompilable},
       {"StatelessRandomGetKeyCounterAlg", KeyCounterShape, Trait::kCompilable},

@@ -23,10 +23,17 @@ absl::StatusOr<Shape> SliceShape(const ShapeContext& ctx, int data, int indices)
   return Shape(DimVector(split, whole.dims().end()));
 }
 
+absl::StatusOr<Dim> RowCount(ShapeContext& ctx, int input) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(input, 0).status());
+  ASSIGN_OR_RETURN(const Dim count, IntegerArgument(ctx, input));
+  if (count.known() && count.value() < 0) {
+    return Invalid(ArgumentName(ctx, input), " is negative: ", count);
+  }
+  return count;
+}
+
 absl::Status UnsortedSegmentShape(ShapeContext& ctx) {
-  RETURN_IF_ERROR(ctx.ShapeOfRank(2, 0).status());
-  ASSIGN_OR_RETURN(const Dim count, IntegerArgument(ctx, 2));
-  if (count.known() && count.value() < 0) return Invalid("num_segments is negative: ", count);
+  ASSIGN_OR_RETURN(const Dim count, RowCount(ctx, 2));
   ASSIGN_OR_RETURN(const Shape slice, SliceShape(ctx, 0, 1));
   return ctx.SetShape(WithLeadingSize(count, slice));
 }
@@ -36,6 +43,22 @@ absl::Status SortedSegmentShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(ctx.ShapeOfRank(1, 1).status());
   RETURN_IF_ERROR(SliceShape(ctx, 0, 1).status());
   return ctx.SetShape(WithLeadingSize(Dim(), WithoutLeadingSize(ctx.shape(0))));
+}
+
+absl::Status CountedSegmentShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 1).status());
+  return UnsortedSegmentShape(ctx);
+}
+
+// Also the rule of the gradients. A fourth input is the first size of the result.
+absl::Status SparseSegmentShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 1));
+  ASSIGN_OR_RETURN(const Shape indices, ctx.ShapeOfRank(1, 1));
+  if (!Unify(indices, ctx.shape(2))) {
+    return Invalid("indices have shape ", indices, ", but segment_ids ", ctx.shape(2));
+  }
+  ASSIGN_OR_RETURN(const Dim count, ctx.num_inputs() > 3 ? RowCount(ctx, 3) : Dim());
+  return ctx.SetShape(WithLeadingSize(count, WithoutLeadingSize(ctx.shape(0))));
 }
 
 absl::Status PartitionShape(ShapeContext& ctx) {
@@ -97,6 +120,10 @@ OpSpecs SegmentOps() {
       {"UnsortedSegmentProd", UnsortedSegmentShape, Trait::kCompilable},
       {"UnsortedSegmentMax", UnsortedSegmentShape, Trait::kCompilable},
       {"UnsortedSegmentMin", UnsortedSegmentShape, Trait::kCompilable},
+      {"SegmentSumV2", CountedSegmentShape, Trait::kCompilable},
+      {"SegmentProdV2", CountedSegmentShape, Trait::kCompilable},
+      {"SegmentMaxV2", CountedSegmentShape, Trait::kCompilable},
+      {"SegmentMinV2", CountedSegmentShape, Trait::kCompilable},
       {"DynamicStitch", StitchShape, Trait::kCompilable},
       {"ParallelDynamicStitch", StitchShape, Trait::kCompilable},
       {"SegmentSum", SortedSegmentShape},
@@ -104,6 +131,15 @@ OpSpecs SegmentOps() {
       {"SegmentProd", SortedSegmentShape},
       {"SegmentMax", SortedSegmentShape},
       {"SegmentMin", SortedSegmentShape},
+      {"SparseSegmentSum", SparseSegmentShape},
+      {"SparseSegmentSumWithNumSegments", SparseSegmentShape},
+      {"SparseSegmentSumGrad", SparseSegmentShape},
+      {"SparseSegmentMean", SparseSegmentShape},
+      {"SparseSegmentMeanWithNumSegments", SparseSegmentShape},
+      {"SparseSegmentMeanGrad", SparseSegmentShape},
+      {"SparseSegmentSqrtN", SparseSegmentShape},
+      {"SparseSegmentSqrtNWithNumSegments", SparseSegmentShape},
+      {"SparseSegmentSqrtNGrad", SparseSegmentShape},
       {"DynamicPartition", PartitionShape},
   };
 }

@@ -37,6 +37,8 @@ absl::Status ReverseByMaskShape(ShapeContext& ctx) {
   if (rank > 0 && !ctx.shape(1).Admits(Dims{rank})) {
     return Invalid("dims must have shape [", rank, "], but has shape ", ctx.shape(1));
   }
+  // ReverseV2 takes such a tensor, but in TensorFlow this op does not.
+  if (rank > 0 && ctx.shape(0)[0].Is(0)) return Invalid("the first size must not be 0");
   return UnchangedShape(ctx);
 }
 
@@ -69,6 +71,7 @@ OpSpecs SequenceOps() {
   return {
       {"Cumsum", ScanShape, Trait::kCompilable | Trait::kNeedsFloat},
       {"Cumprod", ScanShape, Trait::kCompilable},
+      {"CumulativeLogsumexp", ScanShape, Trait::kCompilable},
       {"Roll", RollShape, Trait::kCompilable | Trait::kRearranges},
       {"Reverse", ReverseByMaskShape, Trait::kCompilable | Trait::kRearranges},
       {"ReverseSequence", ReverseSequenceShape, Trait::kCompilable},

@@ -118,6 +118,10 @@ absl::Status ScatterPlacesShape(ShapeContext& ctx) {
   return SetUpdatedShape(ctx, VariableAt(ctx, 0));
 }
 
+absl::Status SliceAssignShape(ShapeContext& ctx) {
+  return SetUpdatedShape(ctx, VariableAt(ctx, 0));
+}
+
 // All variables and a dense gradient have one shape. Other inputs but the indices are scalars.
 absl::Status TrainingShape(ShapeContext& ctx) {
   const std::vector<ArgDef>& args = ctx.op().inputs;
@@ -201,6 +205,8 @@ OpSpecs VariableOps() {
       {"VariableShape", ShapeOfVariableShape},
       {"DestroyResourceOp", NothingToCheck},
       {"DisableCopyOnRead", NothingToCheck},
+      {"StridedSliceAssign", SliceAssignShape},
+      {"ResourceStridedSliceAssign", SliceAssignShape},
       {"ResourceGather", GatherRowsShape},
       {"ResourceGatherNd", GatherPlacesShape},
   };

@@ -9,11 +9,13 @@ cc_library(
             "*_test.cc",
             "kernels.h",
             "tensor_list.h",
+            "variant.h",
         ],
     ),
     hdrs = [
         "kernels.h",
         "tensor_list.h",
+        "variant.h",
     ],
     visibility = ["//:from_kernels"],
     deps = [

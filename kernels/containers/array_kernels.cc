@@ -1,6 +1,7 @@
 // TensorArray and Stack: the containers of TF1 loops, which change in place. Each lives as long as
 // its handle.
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -87,6 +88,10 @@ absl::StatusOr<Tensor> TensorArray::Read(int64_t index) {
   Item& item = entry->second;
   if (item.was_read && clears_after_read) {
     return Invalid("cannot read index ", index, " twice, because clear_after_read is set");
+  }
+  // As in TensorFlow, strings have no zero.
+  if (!item.value.valid() && dtype == DType::kString && std::ranges::count(item.dims, 0) == 0) {
+    return Invalid("index ", index, " of a TensorArray of strings was never written");
   }
   item.was_read = true;
   if (!item.value.valid()) return ZerosOf(dtype, item.dims);

@@ -5,10 +5,15 @@
 
 namespace graphopt {
 
-// Also AddN and ZerosLike of lists, as "AddN/variant" and "ZerosLike/variant".
+// Also AddN and ZerosLike of lists and optionals, as "AddN/variant" and "ZerosLike/variant".
 void AddTensorListKernels(TensorKernelRegistry& registry);
+// The ops on vectors of lists, with "Pack/variant" and "Unpack/variant".
+void AddListBatchKernels(TensorKernelRegistry& registry);
+void AddOptionalKernels(TensorKernelRegistry& registry);
 // Where, Unique and the other ops whose values decide their results' sizes.
 void AddSelectionKernels(TensorKernelRegistry& registry);
+// SegmentSum, SparseSegmentSum and their kin.
+void AddSortedSegmentKernels(TensorKernelRegistry& registry);
 // TensorArray and Stack.
 void AddTensorArrayKernels(TensorKernelRegistry& registry);
 

@@ -285,15 +285,15 @@ absl::Status ElementShape(const AttrMap& attrs, const TensorCall& call) {
 
 absl::Status AddN(const TensorCall& call) {
   Tensor sum = call.input(0);
-  for (const Tensor* list : call.inputs.subspan(1)) {
-    ASSIGN_OR_RETURN(sum, AddLists(sum, *list));
+  for (const Tensor* term : call.inputs.subspan(1)) {
+    ASSIGN_OR_RETURN(sum, AddValues(sum, *term));
   }
   call.outputs[0] = std::move(sum);
   return absl::OkStatus();
 }
 
 absl::Status ZerosLike(const TensorCall& call) {
-  ASSIGN_OR_RETURN(call.outputs[0], ZerosLikeList(call.input(0)));
+  ASSIGN_OR_RETURN(call.outputs[0], ZerosLikeValue(call.input(0)));
   return absl::OkStatus();
 }
 

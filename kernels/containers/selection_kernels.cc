@@ -10,15 +10,12 @@
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/order_keys.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
 
 using Positions = std::vector<int64_t>;
-
-absl::Status NoKernelFor(DType dtype) {
-  return absl::UnimplementedError(absl::StrCat("the op has no kernel for ", dtype));
-}
 
 absl::StatusOr<Tensor> IndexVector(DType dtype, const Positions& values) {
   if (!IsIndex(dtype)) return NoKernelFor(dtype);
@@ -209,62 +206,6 @@ absl::Status DynamicPartition(const TensorCall& call) {
   return absl::OkStatus();
 }
 
-void DivideRow(DType dtype, void* row, int64_t count, int64_t divisor) {
-  if (IsComplex(dtype)) {
-    dtype = dtype == DType::kComplex64 ? DType::kFloat : DType::kDouble;
-    count *= 2;
-  }
-  VisitReal(dtype, [&]<typename T>() {
-    using Integer = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
-    using Real = std::conditional_t<std::is_class_v<T>, float, T>;
-    using Wide = std::conditional_t<std::is_integral_v<T>, Integer, Real>;
-    for (T& sum : std::span(static_cast<T*>(row), count)) {
-      sum = static_cast<T>(static_cast<Wide>(sum) / static_cast<Wide>(divisor));
-    }
-  });
-}
-
-absl::StatusOr<Dims> SortedIds(const Tensor& tensor) {
-  if (!IsIndex(tensor.dtype())) return NoKernelFor(tensor.dtype());
-  RETURN_IF_ERROR(CheckRank(tensor, 1, "segment_ids"));
-  Dims ids = tensor.Integers();
-  if (!std::ranges::is_sorted(ids)) return Invalid("segment_ids are not increasing");
-  if (!ids.empty() && (ids.front() < 0 || ids.back() == INT64_MAX)) {
-    return Invalid("segment_ids from ", ids.front(), " to ", ids.back(), " are out of range");
-  }
-  return ids;
-}
-
-// A segment with no slices is 1 in a product, and otherwise 0.
-absl::Status FoldSegments(const TensorCall& call, RowOp op, bool is_mean) {
-  ASSIGN_OR_RETURN(const Dims ids, SortedIds(call.input(1)));
-  ASSIGN_OR_RETURN(const Tensor data, SlicesFor(call.input(0), call.input(1)));
-  const DType dtype = data.dtype();
-  const RowUpdate update = RowUpdateFor(dtype, op);
-  if (update == nullptr) return NoKernelFor(dtype);
-  Dims dims = data.dims();
-  dims[0] = ids.empty() ? 0 : ids.back() + 1;
-  Tensor& result = call.outputs[0];
-  ASSIGN_OR_RETURN(result, Tensor::Allocate(dtype, dims));
-  FillRow(dtype, StartOfFold(dtype, op == RowOp::kMul ? op : RowOp::kAdd).raw(), result.raw(),
-          result.size());
-  const RowLayout rows(dtype, DenseStrides(dims)[0]);
-  for (size_t begin = 0, end = 0; begin < ids.size(); begin = end) {
-    void* const to = rows.At(result.raw(), ids[begin]);
-    CopyRow(dtype, rows.At(data.raw(), begin), to, rows.width());
-    for (end = begin + 1; end < ids.size() && ids[end] == ids[begin]; ++end) {
-      update(rows.At(data.raw(), end), to, rows.width());
-    }
-    if (is_mean) DivideRow(dtype, to, rows.width(), end - begin);
-  }
-  return absl::OkStatus();
-}
-
-template <RowOp op, bool is_mean = false>
-absl::Status Segments(const TensorCall& call) {
-  return FoldSegments(call, op, is_mean);
-}
-
 }  // namespace
 
 void AddSelectionKernels(TensorKernelRegistry& registry) {
@@ -276,11 +217,6 @@ void AddSelectionKernels(TensorKernelRegistry& registry) {
       {"UniqueWithCountsV2", WithAttrs<Unique>},
       {"ListDiff", WithAttrs<ListDiff>},
       {"DynamicPartition", Plain<DynamicPartition>},
-      {"SegmentSum", Plain<Segments<RowOp::kAdd>>},
-      {"SegmentMean", Plain<Segments<RowOp::kAdd, true>>},
-      {"SegmentProd", Plain<Segments<RowOp::kMul>>},
-      {"SegmentMax", Plain<Segments<RowOp::kMax>>},
-      {"SegmentMin", Plain<Segments<RowOp::kMin>>},
   });
 }
 

@@ -32,7 +32,7 @@ Branch& OwnBranch(Link& link) {
 
 absl::StatusOr<Tensor> AddEither(const Tensor* a, const Tensor* b) {
   if (a == nullptr || b == nullptr) return a == nullptr ? *b : *a;
-  return a->dtype() == DType::kVariant ? AddLists(*a, *b) : AddItems(*a, *b);
+  return AddValues(*a, *b);
 }
 
 }  // namespace
@@ -58,11 +58,7 @@ absl::Status TensorList::Set(int64_t index, Tensor item) {
   if (index < 0 || index >= kMaxSize) return Invalid("a list cannot have the index ", index);
   RETURN_IF_ERROR(CheckItemType(dtype_, item.dtype()));
   RETURN_IF_ERROR(CheckItemShape(element_shape_, item.dims()));
-  if (dtype_ == DType::kVariant) {
-    ASSIGN_OR_RETURN(const TensorList* inner, Of(item));
-    nesting_ = std::max(nesting_, inner->nesting_ + 1);
-    if (nesting_ > kMaxNesting) return Invalid("lists are nested over ", kMaxNesting, " deep");
-  }
+  RETURN_IF_ERROR(Admit(item));
   for (; index >= Capacity(height_); ++height_) {
     if (root_ != nullptr) root_ = std::make_shared<Branch>(Branch{std::move(root_)});
   }
@@ -87,36 +83,32 @@ void TensorList::Resize(int64_t size) {
   *link = nullptr;
 }
 
-absl::StatusOr<Tensor> AddLists(const Tensor& a, const Tensor& b) {
-  ASSIGN_OR_RETURN(const TensorList* left, TensorList::Of(a));
-  ASSIGN_OR_RETURN(const TensorList* right, TensorList::Of(b));
-  RETURN_IF_ERROR(CheckItemType(left->dtype(), right->dtype()));
-  if (left->size() != right->size()) {
-    return Invalid("cannot add lists of ", left->size(), " and ", right->size(), " items");
+absl::StatusOr<Tensor> TensorList::Plus(const Tensor& other) const {
+  ASSIGN_OR_RETURN(const TensorList* right, Of(other));
+  RETURN_IF_ERROR(CheckItemType(dtype_, right->dtype()));
+  if (size_ != right->size()) {
+    return Invalid("cannot add lists of ", size_, " and ", right->size(), " items");
   }
-  ASSIGN_OR_RETURN(Shape shape, MergeItemShapes(left->element_shape(), right->element_shape()));
-  TensorList sum(left->dtype(), std::move(shape));
-  sum.Resize(left->size());
-  for (int64_t i = 0; i < sum.size(); ++i) {
-    if (left->Get(i) == nullptr && right->Get(i) == nullptr) continue;
-    ASSIGN_OR_RETURN(Tensor item, AddEither(left->Get(i), right->Get(i)));
+  ASSIGN_OR_RETURN(Shape shape, MergeItemShapes(element_shape_, right->element_shape()));
+  TensorList sum(dtype_, std::move(shape));
+  sum.Resize(size_);
+  for (int64_t i = 0; i < size_; ++i) {
+    if (Get(i) == nullptr && right->Get(i) == nullptr) continue;
+    ASSIGN_OR_RETURN(Tensor item, AddEither(Get(i), right->Get(i)));
     RETURN_IF_ERROR(sum.Set(i, std::move(item)));
   }
   return std::move(sum).IntoHandle();
 }
 
-absl::StatusOr<Tensor> ZerosLikeList(const Tensor& handle) {
-  ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(handle));
-  TensorList zeros(list->dtype(), list->element_shape());
-  zeros.Resize(list->size());
-  Tensor zero;  // Neighbours of one shape share it.
-  for (int64_t i = 0; i < list->size(); ++i) {
-    const Tensor* item = list->Get(i);
+absl::StatusOr<Tensor> TensorList::Zeros() const {
+  TensorList zeros(dtype_, element_shape_);
+  zeros.Resize(size_);
+  Tensor zero;  // Plain neighbours of one shape share it.
+  for (int64_t i = 0; i < size_; ++i) {
+    const Tensor* item = Get(i);
     if (item == nullptr) continue;
-    if (list->dtype() == DType::kVariant) {
-      ASSIGN_OR_RETURN(zero, ZerosLikeList(*item));
-    } else if (!zero.valid() || zero.dims() != item->dims()) {
-      ASSIGN_OR_RETURN(zero, ZerosOf(list->dtype(), item->dims()));
+    if (dtype_ == DType::kVariant || !zero.valid() || zero.dims() != item->dims()) {
+      ASSIGN_OR_RETURN(zero, ZerosLikeValue(*item));
     }
     RETURN_IF_ERROR(zeros.Set(i, zero));
   }

@@ -6,17 +6,16 @@
 
 #include "absl/status/statusor.h"
 #include "graph/shape.h"
-#include "kernels/resources.h"
+#include "kernels/containers/variant.h"
 
 namespace graphopt {
 
 // The value of a variant: a list of tensors, of which some may be unset. A list in a handle never
 // changes; an op changes a copy. Copies share a wide tree, so a copy takes constant time and a
 // change logarithmic time.
-class TensorList : public Object {
+class TensorList : public Variant {
  public:
   static constexpr int64_t kMaxSize = INT32_MAX;
-  static constexpr int kMaxNesting = 100;  // Of lists in lists, which are walked by recursion.
 
   TensorList(DType dtype, Shape element_shape, int64_t max_size = -1)
       : dtype_(dtype), element_shape_(std::move(element_shape)), max_size_(max_size) {}
@@ -36,19 +35,18 @@ class TensorList : public Object {
   // New items are unset. `size` is in [0, kMaxSize].
   void Resize(int64_t size);
 
+  // Unset items count as zeros, and stay unset where they can.
+  absl::StatusOr<Tensor> Plus(const Tensor& other) const override;
+  absl::StatusOr<Tensor> Zeros() const override;
+
  private:
   DType dtype_;
   Shape element_shape_;
   int64_t max_size_;
   int64_t size_ = 0;
-  int nesting_ = 0;
   int height_ = 0;              // The levels of branches above the items.
   std::shared_ptr<void> root_;  // Null where no item below is set.
 };
-
-// These take and give handles. Unset items count as zeros, and stay unset where they can.
-absl::StatusOr<Tensor> AddLists(const Tensor& a, const Tensor& b);
-absl::StatusOr<Tensor> ZerosLikeList(const Tensor& handle);
 
 }  // namespace graphopt
 

@@ -56,7 +56,7 @@ TEST(TensorList, NestingIsBounded) {
     ASSERT_TRUE(outer.Set(0, inner).ok());
     inner = std::move(outer).IntoHandle();
   }
-  EXPECT_TRUE(AddLists(inner, ZerosLikeList(inner).value()).ok());
+  EXPECT_TRUE(AddValues(inner, ZerosLikeValue(inner).value()).ok());
   EXPECT_FALSE(TensorList(DType::kVariant, Shape()).Set(0, inner).ok());
 }
 

@@ -10,6 +10,7 @@ cc_library(
             "families.h",
             "moves.h",
             "order_keys.h",
+            "printing.h",
             "rows.h",
             "strided_copy.h",
             "test_tensors.h",
@@ -20,6 +21,7 @@ cc_library(
         "families.h",
         "moves.h",
         "order_keys.h",
+        "printing.h",
         "rows.h",
         "strided_copy.h",
         "widening.h",
@@ -33,6 +35,7 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+        "@deps//:glog",
     ],
 )
 

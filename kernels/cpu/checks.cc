@@ -1,4 +1,4 @@
-// Ops that fail a run on purpose.
+// Ops that test a condition, or fail a run on purpose.
 
 #include <algorithm>
 #include <cmath>
@@ -8,49 +8,42 @@
 
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
+#include "kernels/cpu/moves.h"
+#include "kernels/cpu/numbers.h"
+#include "kernels/cpu/printing.h"
 
 namespace graphopt {
 namespace {
 
-struct Shown {
-  DType dtype;
-  int64_t count;
-  bool is_cut;
-};
-
-std::string ElementText(DType dtype, const void* data, int64_t index) {
-  if (dtype == DType::kString) return static_cast<const std::string*>(data)[index];
-  std::string text = NameOf(dtype);
-  VisitReal(dtype, [&]<typename T>() {
-    using Printed = std::conditional_t<std::is_class_v<T>, float, T>;
-    text = absl::StrCat(+static_cast<Printed>(static_cast<const T*>(data)[index]));
-  });
-  return text;
-}
-
-absl::Status AssertionError(const KernelCall& call, std::span<const Shown> data) {
-  std::string message = "assertion failed:";
-  for (size_t i = 0; i < data.size(); ++i) {
-    message += " [";
-    for (int64_t k = 0; k < data[i].count; ++k) {
-      absl::StrAppend(&message, k > 0 ? " " : "",
-                      ElementText(data[i].dtype, call.inputs[i + 1], k));
-    }
-    message += data[i].is_cut ? "...]" : "]";
-  }
-  return Invalid(message);
-}
-
 absl::StatusOr<Kernel> AssertKernel(KernelSetup& setup) {
-  const int64_t limit = setup.attrs().Int("summarize");
-  std::vector<Shown> data;
+  std::vector<Operand> data;
   for (int input = 1; input < setup.num_inputs(); ++input) {
-    const int64_t count = ElementCount(setup.dims(input));
-    const bool is_cut = limit >= 0 && count > limit;
-    data.push_back({setup.dtype(input), is_cut ? limit : count, is_cut});
+    data.push_back({setup.dtype(input), setup.dims(input)});
   }
-  return Kernel{[data = std::move(data)](const KernelCall& call) {
-    return *call.Input<bool>(0) ? absl::OkStatus() : AssertionError(call, data);
+  return Kernel{
+      [data = std::move(data), limit = setup.attrs().Int("summarize")](const KernelCall& call) {
+        if (*call.Input<bool>(0)) return absl::OkStatus();
+        std::string message = "assertion failed:";
+        for (size_t i = 0; i < data.size(); ++i) {
+          absl::StrAppend(
+              &message, " ",
+              Summary(data[i].dtype, call.inputs[i + 1], ElementCount(data[i].dims), limit));
+        }
+        return Invalid(message);
+      }};
+}
+
+// A scalar is true unless it is zero or an empty string, and any other tensor unless it is empty.
+absl::StatusOr<Kernel> ToBoolKernel(KernelSetup& setup) {
+  if (!setup.dims(0).empty()) {
+    return ConstantFillKernel(setup, Tensor::Scalar(ElementCount(setup.dims(0)) > 0));
+  }
+  const DType dtype = setup.dtype(0);
+  if (!IsReal(dtype) && dtype != DType::kString) return setup.Unsupported(dtype);
+  return Kernel{[dtype](const KernelCall& call) {
+    *call.Output<bool>() = dtype == DType::kString ? !call.Input<std::string>(0)->empty()
+                                                   : NumberAt(dtype, call.inputs[0], 0) != 0;
+    return absl::OkStatus();
   }};
 }
 
@@ -86,7 +79,12 @@ absl::StatusOr<Kernel> CheckNumericsKernel(KernelSetup& setup) {
 }  // namespace
 
 void AddCheckKernels(KernelRegistry& registry) {
-  registry.insert({{"Assert", AssertKernel}, {"CheckNumerics", CheckNumericsKernel}});
+  registry.insert({
+      {"ToBool", ToBoolKernel},
+      {"Assert", AssertKernel},
+      {"CheckNumerics", CheckNumericsKernel},
+      {"CheckNumericsV2", CheckNumericsKernel},
+  });
 }
 
 }  // namespace graphopt

@@ -9,6 +9,8 @@ void AddBatchNormGradientKernels(KernelRegistry& registry);
 void AddBatchNormKernels(KernelRegistry& registry);
 void AddBlockKernels(KernelRegistry& registry);
 void AddCheckKernels(KernelRegistry& registry);
+void AddCountingKernels(KernelRegistry& registry);
+void AddCrossKernels(KernelRegistry& registry);
 void AddDiagonalKernels(KernelRegistry& registry);
 void AddEuclideanNormKernels(KernelRegistry& registry);
 void AddFillKernels(KernelRegistry& registry);
@@ -24,12 +26,17 @@ void AddSoftmaxKernels(KernelRegistry& registry);
 void AddSortingKernels(KernelRegistry& registry);
 
 void AddCpuKernels(KernelRegistry& registry) {
-  for (const auto add :
-       {AddArgExtremeKernels, AddBatchNormGradientKernels, AddBatchNormKernels, AddBlockKernels,
-        AddCheckKernels, AddDiagonalKernels, AddEuclideanNormKernels, AddFillKernels,
-        AddGatherKernels, AddIndexTupleKernels, AddJoiningKernels, AddLayoutKernels, AddLossKernels,
-        AddReductionKernels, AddSegmentKernels, AddSequenceKernels, AddShapeKernels,
-        AddSoftmaxKernels, AddSortingKernels}) {
+  for (const auto add : {AddArgExtremeKernels,    AddBatchNormGradientKernels,
+                         AddBatchNormKernels,     AddBlockKernels,
+                         AddCheckKernels,         AddCountingKernels,
+                         AddCrossKernels,         AddDiagonalKernels,
+                         AddEuclideanNormKernels, AddFillKernels,
+                         AddGatherKernels,        AddIndexTupleKernels,
+                         AddJoiningKernels,       AddLayoutKernels,
+                         AddLossKernels,          AddReductionKernels,
+                         AddSegmentKernels,       AddSequenceKernels,
+                         AddShapeKernels,         AddSoftmaxKernels,
+                         AddSortingKernels}) {
     add(registry);
   }
 }

@@ -97,6 +97,9 @@ void AddFillKernels(KernelRegistry& registry) {
   registry.insert({
       {"Fill", FillKernel},
       {"ZerosLike", ZerosLikeKernel},
+      {"Empty", ZerosLikeKernel},
+      {"DeepCopy", CopyKernel},
+      {"GuaranteeConst", CopyKernel},
       {"OnesLike", OnesLikeKernel},
       {"Range", RangeKernel},
       {"OneHot", OneHotKernel},

@@ -149,22 +149,20 @@ absl::StatusOr<Kernel> SparseToDenseKernel(KernelSetup& setup) {
   }};
 }
 
-absl::StatusOr<Kernel> BincountKernel(KernelSetup& setup) {
-  const DType dtype = setup.output_dtype();
-  const RowUpdate add = RowUpdateFor(dtype, RowOp::kAdd);
-  if (add == nullptr) return setup.Unsupported(dtype);
-  const int64_t count = ElementCount(setup.dims(0));
-  const int64_t bins = setup.output_dims()[0];
-  const bool weighted = ElementCount(setup.dims(2)) > 0;
-  const RowLayout elements(dtype, 1);
-  return Kernel{[=, one = StartOfFold(dtype, RowOp::kMul)](const KernelCall& call) {
-    ZeroRow(dtype, call.outputs[0], bins);
+// Despite the ops' names, the input stays as it is. Indices wrap around.
+template <RowOp op>
+absl::StatusOr<Kernel> InplaceKernel(KernelSetup& setup) {
+  const DType dtype = setup.dtype(0);
+  const RowUpdate update = RowUpdateFor(dtype, op);
+  if (update == nullptr) return setup.Unsupported(dtype);
+  const int64_t size = setup.dims(0)[0];
+  const int64_t count = setup.dims(1)[0];
+  const RowLayout rows(dtype, ElementCount(setup.dims(0)) / size);
+  return Kernel{[=](const KernelCall& call) {
+    CopyRow(dtype, call.inputs[0], call.outputs[0], size * rows.width());
     for (int64_t i = 0; i < count; ++i) {
-      const int32_t bin = call.Input<int32_t>(0)[i];
-      if (bin < 0) return Invalid("arr has the negative element ", bin);
-      if (bin >= bins) continue;
-      add(weighted ? elements.At(call.inputs[2], i) : one.raw(), elements.At(call.outputs[0], bin),
-          1);
+      const int64_t row = ((call.Input<int32_t>(1)[i] % size) + size) % size;
+      update(rows.At(call.inputs[2], i), rows.At(call.outputs[0], row), rows.width());
     }
     return absl::OkStatus();
   }};
@@ -182,7 +180,10 @@ void AddIndexTupleKernels(KernelRegistry& registry) {
       {"TensorScatterMin", TensorScatterKernel<RowOp::kMin>},
       {"TensorScatterMax", TensorScatterKernel<RowOp::kMax>},
       {"SparseToDense", SparseToDenseKernel},
-      {"Bincount", BincountKernel},
+      {"ScatterNdNonAliasingAdd", TensorScatterKernel<RowOp::kAdd>},
+      {"InplaceUpdate", InplaceKernel<RowOp::kAssign>},
+      {"InplaceAdd", InplaceKernel<RowOp::kAdd>},
+      {"InplaceSub", InplaceKernel<RowOp::kSub>},
   });
 }
 

@@ -53,6 +53,10 @@ absl::StatusOr<Kernel> PackKernel(KernelSetup& setup) {
   return Join(setup, setup.attrs().Int("axis"), 0, setup.num_inputs());
 }
 
+absl::StatusOr<Kernel> ParallelConcatKernel(KernelSetup& setup) {
+  return Join(setup, 0, 0, setup.num_inputs());
+}
+
 absl::StatusOr<Kernel> UnpackKernel(KernelSetup& setup) {
   return Separate(setup, setup.attrs().Int("axis"), 0);
 }
@@ -74,6 +78,7 @@ void AddJoiningKernels(KernelRegistry& registry) {
       {"Concat", ConcatKernel},
       {"ConcatV2", ConcatV2Kernel},
       {"Pack", PackKernel},
+      {"ParallelConcat", ParallelConcatKernel},
       {"Unpack", UnpackKernel},
       {"Split", SplitKernel},
       {"SplitV", SplitVKernel},

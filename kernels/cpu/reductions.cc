@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <numeric>
 #include <type_traits>
@@ -148,14 +149,19 @@ template <Fold fold>
 Loops LoopsFor(DType dtype) {
   constexpr Fold kFold = fold == Fold::kMean ? Fold::kSum : fold;
   Loops loops;
-  VisitAmong<float, double, int32_t, int64_t, uint64_t>(dtype, [&]<typename T>() {
+  auto choose = [&]<typename T>() {
     if constexpr (std::is_same_v<T, float>) {
       loops.fold = FoldFloatTasks<kFold>;
     } else {
       loops.fold = FoldTasks<kFold, T>;
     }
     if (fold == Fold::kMean) loops.divide = Divide<T>;
-  });
+  };
+  VisitAmong<float, double, int32_t, int64_t, uint64_t>(dtype, choose);
+  if constexpr (kFold == Fold::kSum || kFold == Fold::kProd) {
+    if (dtype == DType::kComplex64) choose.template operator()<std::complex<float>>();
+    if (dtype == DType::kComplex128) choose.template operator()<std::complex<double>>();
+  }
   return loops;
 }
 
@@ -188,6 +194,13 @@ template <Fold fold>
 Tensor EmptyResult(DType dtype) {
   if (IsFloating(dtype)) {
     return Tensor::ScalarOf(dtype, fold == Fold::kMean ? NAN : Identity<fold, double>());
+  }
+  if (IsComplex(dtype)) {
+    const double real = fold == Fold::kMean ? NAN : Identity<fold, double>();
+    const Tensor parts = dtype == DType::kComplex64
+                             ? Tensor::Of<float>({2}, {static_cast<float>(real), 0})
+                             : Tensor::Of<double>({2}, {real, 0});
+    return {dtype, {}, parts.buffer()};
   }
   Tensor result;
   VisitReal(dtype, [&]<typename T>() {
@@ -227,6 +240,22 @@ absl::StatusOr<Kernel> ReductionKernel(KernelSetup& setup) {
   return ReduceWith<fold, axes_of>(setup, LoopsFor<fold>(wide), wide);
 }
 
+// Splits each axis into (copy, index), and sums the copies.
+absl::StatusOr<Kernel> TileGradKernel(KernelSetup& setup) {
+  const Dims& sizes = setup.output_dims();
+  Dims split;
+  Dims copies;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    copies.push_back(std::ssize(split));
+    split.insert(split.end(), {setup.dims(0)[axis] / sizes[axis], sizes[axis]});
+  }
+  const Tensor axes = Tensor::OfIndices(DType::kInt64, {std::ssize(copies)}, copies);
+  const Operand inputs[] = {{setup.dtype(0), split}, {axes.dtype(), axes.dims(), axes}};
+  const Operand outputs[] = {{setup.dtype(0), sizes}};
+  KernelSetup sum(setup.op(), setup.attrs(), inputs, outputs, setup.runtime());
+  return ReductionKernel<Fold::kSum>(sum);
+}
+
 // All and Any are the least and the greatest of bytes that are 0 or 1.
 template <Fold fold>
 absl::StatusOr<Kernel> LogicalKernel(KernelSetup& setup) {
@@ -239,6 +268,7 @@ void AddReductionKernels(KernelRegistry& registry) {
   registry.insert({
       {"Sum", ReductionKernel<Fold::kSum>},
       {"BiasAddGrad", ReductionKernel<Fold::kSum, AxesButChannels>},
+      {"TileGrad", TileGradKernel},
       {"Mean", ReductionKernel<Fold::kMean>},
       {"Prod", ReductionKernel<Fold::kProd>},
       {"Max", ReductionKernel<Fold::kMax>},

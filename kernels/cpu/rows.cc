@@ -24,6 +24,12 @@ T Apply(T a, T b) {
     return 1U * a * b;  // Narrow factors would otherwise become signed.
   } else if constexpr (op == RowOp::kMul) {
     return a * b;
+  } else if constexpr (op == RowOp::kDiv) {
+    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+      if (b == -1)
+        return Apply<RowOp::kSub, std::make_unsigned_t<T>>(0, a);  // The least would trap.
+    }
+    return a / b;
   } else {
     return op == RowOp::kMin ? std::min(a, b) : std::max(a, b);
   }
@@ -83,7 +89,8 @@ RowUpdate ArithmeticFor(DType dtype) {
   VisitReal(dtype, [&]<typename T>() {
     if constexpr (std::is_same_v<T, bool>) {
       if (op == RowOp::kAdd) update = Update<RowOp::kMax, uint8_t>;
-    } else if constexpr (std::is_integral_v<T> && !kOrders) {
+      if (op == RowOp::kSub) update = Update<RowOp::kSub, bool>;
+    } else if constexpr (std::is_integral_v<T> && !kOrders && op != RowOp::kDiv) {
       update = Update<op, std::make_unsigned_t<T>>;
     } else {
       update = Update<op, T>;
@@ -115,6 +122,8 @@ RowUpdate RowUpdateFor(DType dtype, RowOp op) {
       return ArithmeticFor<RowOp::kSub>(dtype);
     case RowOp::kMul:
       return ArithmeticFor<RowOp::kMul>(dtype);
+    case RowOp::kDiv:
+      return ArithmeticFor<RowOp::kDiv>(dtype);
     case RowOp::kMin:
       return ArithmeticFor<RowOp::kMin>(dtype);
     case RowOp::kMax:

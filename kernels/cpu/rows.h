@@ -10,11 +10,12 @@
 
 namespace graphopt {
 
-enum class RowOp { kAssign, kAdd, kSub, kMul, kMin, kMax };
+enum class RowOp { kAssign, kAdd, kSub, kMul, kDiv, kMin, kMax };
 
 // Does `to[i] = op(to[i], from[i])`. The runs do not overlap.
 using RowUpdate = void (*)(const void* from, void* to, int64_t count);
-// Null if the dtype has no such op. Integers wrap, and bools add by "or".
+// Null if the dtype has no such op. Integers wrap, and must not be divided by zero. Bools add by
+// "or", and subtract by "xor".
 RowUpdate RowUpdateFor(DType dtype, RowOp op);
 
 // A scalar to start a fold with: 1 for kMul, the finite extremes for kMin and kMax, otherwise 0.

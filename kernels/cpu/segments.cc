@@ -67,6 +67,10 @@ void AddSegmentKernels(KernelRegistry& registry) {
       {"UnsortedSegmentProd", UnsortedSegmentKernel<RowOp::kMul>},
       {"UnsortedSegmentMax", UnsortedSegmentKernel<RowOp::kMax>},
       {"UnsortedSegmentMin", UnsortedSegmentKernel<RowOp::kMin>},
+      {"SegmentSumV2", UnsortedSegmentKernel<RowOp::kAdd>},
+      {"SegmentProdV2", UnsortedSegmentKernel<RowOp::kMul>},
+      {"SegmentMaxV2", UnsortedSegmentKernel<RowOp::kMax>},
+      {"SegmentMinV2", UnsortedSegmentKernel<RowOp::kMin>},
       {"DynamicStitch", StitchKernel},
       {"ParallelDynamicStitch", StitchKernel},
   });

@@ -1,8 +1,10 @@
 // Ops that work along axes: running sums, rotations, reversals, folded margins and even steps.
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <functional>
+#include <limits>
 
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
@@ -21,10 +23,29 @@ struct Scan {
 
 using ScanLoop = void (*)(const KernelCall&, const Scan&, int64_t begin, int64_t end);
 
-template <bool multiplies, typename T>
+// The ways to scan: where each starts, and what it does with two numbers.
+struct Adding : std::plus<> {
+  static constexpr float kStart = 0;
+};
+
+struct Multiplying : std::multiplies<> {
+  static constexpr float kStart = 1;
+};
+
+struct AddingExponentials {
+  static constexpr float kStart = -std::numeric_limits<float>::infinity();
+
+  template <typename T>
+  T operator()(T a, T b) const {
+    if (a == kStart && b == kStart) return a;
+    return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  }
+};
+
+template <typename Combine, typename T>
 void ScanBlocks(const KernelCall& call, const Scan& scan, int64_t begin, int64_t end) {
-  const std::conditional_t<multiplies, std::multiplies<T>, std::plus<T>> combine;
-  const T start = multiplies ? 1 : 0;
+  const Combine combine{};
+  const T start = Combine::kStart;
   const int64_t size = scan.split.size;
   const int64_t inner = scan.split.inner;
   const int64_t step = scan.reverse ? -inner : inner;
@@ -49,21 +70,23 @@ void ScanBlocks(const KernelCall& call, const Scan& scan, int64_t begin, int64_t
 }
 
 // Signed integers wrap as unsigned ones do.
-template <bool multiplies>
+template <typename Combine>
 ScanLoop ScanLoopFor(DType dtype) {
-  if (dtype == DType::kFloat) return ScanBlocks<multiplies, float>;
-  if (dtype == DType::kDouble) return ScanBlocks<multiplies, double>;
-  if (dtype == DType::kInt32) return ScanBlocks<multiplies, uint32_t>;
-  if (IsInteger(dtype)) return ScanBlocks<multiplies, uint64_t>;
-  if (dtype == DType::kComplex64) return ScanBlocks<multiplies, std::complex<float>>;
-  if (dtype == DType::kComplex128) return ScanBlocks<multiplies, std::complex<double>>;
+  if (dtype == DType::kFloat) return ScanBlocks<Combine, float>;
+  if (dtype == DType::kDouble) return ScanBlocks<Combine, double>;
+  if constexpr (!std::is_same_v<Combine, AddingExponentials>) {
+    if (dtype == DType::kInt32) return ScanBlocks<Combine, uint32_t>;
+    if (IsInteger(dtype)) return ScanBlocks<Combine, uint64_t>;
+    if (dtype == DType::kComplex64) return ScanBlocks<Combine, std::complex<float>>;
+    if (dtype == DType::kComplex128) return ScanBlocks<Combine, std::complex<double>>;
+  }
   return nullptr;
 }
 
+template <typename Combine>
 absl::StatusOr<Kernel> ScanKernel(KernelSetup& setup) {
   const DType wide = WideType(setup.dtype(0));
-  const ScanLoop loop =
-      setup.op().name == "Cumprod" ? ScanLoopFor<true>(wide) : ScanLoopFor<false>(wide);
+  const ScanLoop loop = ScanLoopFor<Combine>(wide);
   if (loop == nullptr || setup.dtype(0) == DType::kBool) return setup.Unsupported(setup.dtype(0));
   ASSIGN_OR_RETURN(const Dims axis, setup.Integers(1));
   const Scan scan{SplitAt(setup.dims(0), axis[0]), setup.attrs().Bool("exclusive"),
@@ -203,8 +226,9 @@ absl::StatusOr<Kernel> LinSpaceKernel(KernelSetup& setup) {
 
 void AddSequenceKernels(KernelRegistry& registry) {
   registry.insert({
-      {"Cumsum", ScanKernel},
-      {"Cumprod", ScanKernel},
+      {"Cumsum", ScanKernel<Adding>},
+      {"Cumprod", ScanKernel<Multiplying>},
+      {"CumulativeLogsumexp", ScanKernel<AddingExponentials>},
       {"Roll", RollKernel},
       {"ReverseSequence", ReverseSequenceKernel},
       {"MirrorPadGrad", MirrorPadGradKernel},

@@ -58,6 +58,31 @@ absl::StatusOr<Kernel> TopKKernel(KernelSetup& setup) {
   }};
 }
 
+absl::StatusOr<Kernel> NthElementKernel(KernelSetup& setup) {
+  const DType dtype = setup.dtype(0);
+  if (!IsReal(dtype)) return setup.Unsupported(dtype);
+  ASSIGN_OR_RETURN(const Dims n, setup.Integers(1));
+  const int64_t size = setup.dims(0).back();
+  const int64_t rank = setup.attrs().Bool("reverse") ? size - 1 - n[0] : n[0];
+  const int64_t rows = ElementCount(setup.output_dims());
+  const RowLayout elements(dtype, 1);
+  return Kernel{[=](const KernelCall& call) {
+    call.pool.ParallelFor(rows, 20 * size, [&](int64_t begin, int64_t end) {
+      std::vector<uint64_t> keys(size);
+      std::vector<uint64_t> ranked;
+      for (int64_t row = begin; row < end; ++row) {
+        const void* values = elements.At(call.inputs[0], row * size);
+        WriteOrderKeys(dtype, values, keys);
+        ranked = keys;
+        std::nth_element(ranked.begin(), ranked.begin() + rank, ranked.end());
+        const int64_t position = std::ranges::find(keys, ranked[rank]) - keys.begin();
+        CopyRow(dtype, elements.At(values, position), elements.At(call.outputs[0], row), 1);
+      }
+    });
+    return absl::OkStatus();
+  }};
+}
+
 bool IsInTopK(std::span<const float> predictions, int64_t target, int64_t k) {
   if (target < 0 || target >= std::ssize(predictions)) return false;
   int64_t greater = 0;
@@ -120,6 +145,8 @@ absl::StatusOr<Kernel> BoundKernel(KernelSetup& setup) {
 
 void AddSortingKernels(KernelRegistry& registry) {
   registry.insert({
+      {"NthElement", NthElementKernel},
+      {"TopK", TopKKernel},
       {"TopKV2", TopKKernel},
       {"InTopK", InTopKKernel},
       {"InTopKV2", InTopKKernel},

@@ -5,14 +5,24 @@ cc_library(
     srcs = [
         "block_program.cc",
         "block_program.h",
+        "calls.h",
         "casts.cc",
         "casts.h",
+        "complex_loops.cc",
         "definitions.cc",
+        "element_loops.cc",
+        "element_loops.h",
+        "integrals.cc",
+        "interpreter.cc",
+        "interpreter.h",
         "kernels.cc",
         "lanes.cc",
         "lanes.h",
         "loops.cc",
         "scalar_program.cc",
+        "special_functions.cc",
+        "special_functions.h",
+        "string_loops.cc",
         "tiling.cc",
         "tiling.h",
         "transcendentals.cc",
@@ -31,7 +41,10 @@ cc_library(
         "-fno-trapping-math",
         "-fpeel-loops",
     ],
-    deps = ["//kernels:kernel"],
+    deps = [
+        "//kernels:kernel",
+        "@deps//:eigen",
+    ],
 )
 
 cc_test(

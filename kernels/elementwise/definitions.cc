@@ -9,6 +9,7 @@
 #include "kernels/elementwise/casts.h"
 #include "kernels/elementwise/lanes.h"
 #include "kernels/elementwise/op_names.h"
+#include "kernels/elementwise/special_functions.h"
 #include "kernels/elementwise/transcendentals.h"
 
 namespace graphopt {
@@ -46,6 +47,11 @@ using In = const Inputs&;
 template <Lanes (*kFunction)(Lanes)>
 Lanes Unary(In in) {
   return kFunction(in[0]);
+}
+
+template <Lanes (*kFunction)(Lanes, Lanes)>
+Lanes Binary(In in) {
+  return kFunction(in[0], in[1]);
 }
 
 Lanes Add(In in) { return in[0] + in[1]; }
@@ -168,6 +174,21 @@ Lanes Negate(In in) { return in.short_float() ? in.Stored(0) ^ 0x8000 : -in[0]; 
 Lanes Magnitude(In in) { return in.short_float() ? in.Stored(0) & 0x7fff : Abs(in[0]); }
 
 Lanes ShiftCount(In in) { return Clamp(in[1], 0, in[1].width() - 1); }
+
+// Adds neighbouring counts of 1, 2, 4 and more bits, side by side.
+Lanes PopulationCount(In in) {
+  const bool is_long = in[0].width() == 64;
+  const DType type = is_long ? DType::kUInt64 : DType::kUInt32;
+  Lanes counts = Convert(in[0], type);
+  if (in[0].width() < 32) counts = counts & ((1 << in[0].width()) - 1);
+  for (int bits = 1; bits < in[0].width(); bits *= 2) {
+    const uint64_t low_halves = (is_long ? UINT64_MAX : UINT32_MAX) / ((uint64_t{1} << bits) + 1);
+    const Lanes mask(counts.program(), counts.program().Constant(type, low_halves));
+    counts = (counts & mask) + ((counts >> bits) & mask);
+  }
+  return Convert(counts, DType::kUInt8);
+}
+
 Lanes Choose(In in) { return Select(in[0], in.Stored(1), in.Stored(2)); }
 
 // The gradients of activations take (dy, x or y), and those of other functions (y, dy).
@@ -200,6 +221,7 @@ constexpr uint32_t kSetOf = ((1U << static_cast<int>(kDTypeOf<Types>)) | ...);
 constexpr uint32_t kBools = kSetOf<bool>;
 constexpr uint32_t kLongFloats = kSetOf<float, double>;
 constexpr uint32_t kFloats = kLongFloats | kSetOf<Half, BFloat16>;
+constexpr uint32_t kFloatsButBFloat16 = kLongFloats | kSetOf<Half>;
 constexpr uint32_t kIndices = kSetOf<int32_t, int64_t>;
 constexpr uint32_t kSignedIntegers = kIndices | kSetOf<int8_t, int16_t>;
 constexpr uint32_t kIntegers = kSignedIntegers | kSetOf<uint8_t, uint16_t, uint32_t, uint64_t>;
@@ -222,6 +244,7 @@ constexpr Definition kDefinitions[] = {
     {"Add", kSigned | kSetOf<uint8_t>, Add},
     {"AddV2", kNumbers, Add},
     {"AddN", kNumbers, AddN},
+    {"AccumulateNV2", kNumbers, AddN},
     {"BiasAdd", kNumbers, Add},
     {"BiasAddV1", kNumbers, Add},
     {"Sub", kNumbers, [](In in) { return in[0] - in[1]; }},
@@ -279,7 +302,36 @@ constexpr Definition kDefinitions[] = {
     {"Xlog1py", kFloats,
      [](In in) { return Select(in[0] == 0, in[0], in[0] * in.Rounded(Log1p(in[1]))); }},
     {"Xdivy", kFloats, [](In in) { return Select(in[0] == 0, in[0], in[0] / in[1]); }},
-    {"Atan2", kFloats, [](In in) { return Atan2(in[0], in[1]); }},
+    {"Atan2", kFloats, Binary<Atan2>},
+    {"NextAfter", kLongFloats, Binary<NextAfter>},
+
+    {"Lgamma", kFloatsButBFloat16, Unary<Lgamma>},
+    {"Digamma", kFloatsButBFloat16, Unary<Digamma>},
+    {"BesselI0", kFloatsButBFloat16, Unary<BesselI0>},
+    {"BesselI0e", kFloatsButBFloat16, Unary<BesselI0e>},
+    {"BesselI1", kFloatsButBFloat16, Unary<BesselI1>},
+    {"BesselI1e", kFloatsButBFloat16, Unary<BesselI1e>},
+    {"BesselJ0", kFloatsButBFloat16, Unary<BesselJ0>},
+    {"BesselJ1", kFloatsButBFloat16, Unary<BesselJ1>},
+    {"BesselK0", kFloatsButBFloat16, Unary<BesselK0>},
+    {"BesselK0e", kFloatsButBFloat16, Unary<BesselK0e>},
+    {"BesselK1", kFloatsButBFloat16, Unary<BesselK1>},
+    {"BesselK1e", kFloatsButBFloat16, Unary<BesselK1e>},
+    {"BesselY0", kFloatsButBFloat16, Unary<BesselY0>},
+    {"BesselY1", kFloatsButBFloat16, Unary<BesselY1>},
+    {"Erfinv", kLongFloats, Unary<Erfinv>},
+    {"Ndtri", kLongFloats, Unary<Ndtri>},
+    {"Dawsn", kLongFloats, Unary<Dawsn>},
+    {"Expint", kLongFloats, Unary<Expint>},
+    {"FresnelCos", kLongFloats, Unary<FresnelCos>},
+    {"FresnelSin", kLongFloats, Unary<FresnelSin>},
+    {"Spence", kLongFloats, Unary<Spence>},
+    {"Zeta", kLongFloats, Binary<Zeta>},
+    {"Polygamma", kLongFloats, Binary<Polygamma>},
+    {"Igamma", kLongFloats, Binary<Igamma>},
+    {"Igammac", kLongFloats, Binary<Igammac>},
+    {"IgammaGradA", kLongFloats, Binary<IgammaGradA>},
+    {"RandomGammaGrad", kLongFloats, Binary<RandomGammaGrad>},
 
     {"Relu", kNumbers, Relu},
     {"Relu6", kNumbers, [](In in) { return Min(6, Relu(in)); }},
@@ -316,6 +368,8 @@ constexpr Definition kDefinitions[] = {
     {"GreaterEqual", kNumbers, [](In in) { return in[0] >= in[1]; }},
     {"Equal", kAll, [](In in) { return in[0] == in[1]; }},
     {"NotEqual", kAll, [](In in) { return in[0] != in[1]; }},
+    {"ApproximateEqual", kLongFloats,
+     [](In in) { return Abs(in[0] - in[1]) <= in.attrs().Float("tolerance"); }},
 
     {"LogicalAnd", kBools, [](In in) { return in[0] & in[1]; }},
     {"LogicalOr", kBools, [](In in) { return in[0] | in[1]; }},
@@ -326,6 +380,7 @@ constexpr Definition kDefinitions[] = {
     {"Invert", kIntegers, [](In in) { return in[0] ^ -1; }},
     {"LeftShift", kIntegers, [](In in) { return in[0] << ShiftCount(in); }},
     {"RightShift", kIntegers, [](In in) { return in[0] >> ShiftCount(in); }},
+    {"PopulationCount", kIntegers, PopulationCount},
 
     {"Select", kAll, Choose},
     {"SelectV2", kAll, Choose},
@@ -352,7 +407,9 @@ absl::StatusOr<Element> Define(const Definition& definition, In in) {
     return Element{CastOp(in).instruction(), target};
   }
   const Lanes result = definition.compute(in);
-  if (result.type() == DType::kBool) return Element{result.instruction(), DType::kBool};
+  if (result.type() == DType::kBool || definition.compute == PopulationCount) {
+    return Element{result.instruction(), result.type()};
+  }
   const Lanes stored = result.type() == LaneType(dtype) ? result : Narrow(result, dtype);
   return Element{stored.instruction(), dtype};
 }

@@ -1,127 +1,129 @@
-// The plain kernel of every elementwise op: it interprets the op's definition tile by tile.
+// Picks the plain kernel of an elementwise op: the interpreter for real numbers, and for complex
+// ones whose parts do not meet, and otherwise an element loop.
 
 #include "kernels/elementwise/kernels.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <cstring>
 #include <utility>
+#include <vector>
 
+#include "absl/base/no_destructor.h"
 #include "graph/status_macros.h"
-#include "kernels/elementwise/block_program.h"
 #include "kernels/elementwise/definitions.h"
+#include "kernels/elementwise/element_loops.h"
+#include "kernels/elementwise/interpreter.h"
 #include "kernels/elementwise/op_names.h"
-#include "kernels/elementwise/tiling.h"
 
 namespace graphopt {
 namespace {
 
-// A thread's registers lie on its stack, and take half of a small L1 cache.
-constexpr size_t kRegisterFileBytes = 16 << 10;
-constexpr int64_t kLargestTile = 2048;
-// Only AddN has more inputs, and it does not broadcast.
-constexpr int kMaxBroadcastInputs = 3;
-
-class ElementwiseKernel {
- public:
-  // `broadcast` and `layouts` describe the same inputs.
-  ElementwiseKernel(BlockProgram program, const Dims& output, std::vector<int> broadcast,
-                    std::span<const BroadcastInput> layouts)
-      : program_(std::move(program)),
-        broadcast_(std::move(broadcast)),
-        register_lanes_(RegisterLanes()),
-        tiling_(output, layouts, register_lanes_) {}
-
-  absl::Status operator()(const KernelCall& call) const {
-    std::atomic<const std::string*> failure = nullptr;
-    auto shard = [&](int64_t begin, int64_t end) {
-      if (const std::string* message = RunTiles(call, begin, end)) failure = message;
-    };
-    if (tiling_.count() == 1) {
-      shard(0, 1);
-    } else {
-      constexpr int64_t kMemoryCost = kChunk / 4;
-      const int64_t cost = tiling_.tile_size() * (program_.chunk_cost() + kMemoryCost) / kChunk;
-      call.pool.ParallelFor(tiling_.count(), cost, shard);
-    }
-    const std::string* message = failure;
-    return message == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(*message);
-  }
-
- private:
-  // As many whole chunks as there is room for. A broadcast input takes a register too.
-  int64_t RegisterLanes() const {
-    const size_t registers = std::max<size_t>(program_.num_registers() + broadcast_.size(), 1);
-    const int64_t lanes = kRegisterFileBytes / (registers * program_.widest_lane());
-    return std::min(lanes - (lanes % (2 * kChunk)), kLargestTile);
-  }
-
-  const std::string* RunTiles(const KernelCall& call, int64_t begin, int64_t end) const {
-    alignas(Buffer::kAlignment) std::array<std::byte, kRegisterFileBytes> registers;
-    std::array<Stream, kMaxBroadcastInputs> streams;
-    std::array<Tiling::Reader, kMaxBroadcastInputs> readers;
-    Block block{.dense_inputs = call.inputs,
-                .broadcast_inputs = streams,
-                .output = call.outputs[0],
-                .registers = registers.data(),
-                .register_bytes = register_lanes_ * program_.widest_lane()};
-    for (size_t i = 0; i < broadcast_.size(); ++i) {
-      readers[i].buffer = block.registers + ((program_.num_registers() + i) * block.register_bytes);
-    }
-    for (Tiling::Tile tile = tiling_.At(begin);; tile = tiling_.After(tile)) {
-      for (size_t i = 0; i < broadcast_.size(); ++i) {
-        streams[i] = tiling_.Read(i, call.inputs[broadcast_[i]], tile, readers[i]);
-      }
-      block.offset = tile.offset;
-      block.size = tile.size;
-      const std::string* failure = program_.Run(block);
-      if (failure != nullptr || ++begin == end) return failure;
-    }
-  }
-
-  BlockProgram program_;
-  std::vector<int> broadcast_;
-  int64_t register_lanes_;
-  Tiling tiling_;
+// These do to each part of a complex number what they do to a real one.
+constexpr std::string_view kPartwiseOps[] = {
+    "Add",     "AddV2",     "AddN",   "AccumulateNV2", "Sub",         "Neg",
+    "BiasAdd", "BiasAddV1", "Select", "SelectV2",      "ClipByValue",
 };
 
-uint64_t BitsOfScalar(const Tensor& scalar) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, scalar.raw(), scalar.byte_size());
-  return bits;
+const ElementLoops& AllLoops() {
+  static const absl::NoDestructor<ElementLoops> kLoops([] {
+    ElementLoops all;
+    for (const auto family : {ComplexLoops, SpecialFunctionLoops, StringLoops}) {
+      std::ranges::copy(family(), std::back_inserter(all));
+    }
+    return all;
+  }());
+  return *kLoops;
+}
+
+const ElementLoop* FindLoop(std::string_view op, DType dtype, DType result) {
+  for (const ElementLoop& loop : AllLoops()) {
+    if (loop.op == op && loop.dtype == dtype && loop.result == result) return &loop;
+  }
+  return nullptr;
+}
+
+DType PartType(DType dtype) {
+  if (!IsComplex(dtype)) return dtype;
+  return dtype == DType::kComplex64 ? DType::kFloat : DType::kDouble;
+}
+
+std::vector<Operand> BroadcastableInputs(const KernelSetup& setup) {
+  std::vector<Operand> inputs(setup.num_inputs());
+  for (int i = 0; i < setup.num_inputs(); ++i) {
+    const Tensor* weight = setup.Weight(i);
+    inputs[i] = {
+        setup.dtype(i),
+        BroadcastableDims(setup.op().name, setup.attrs(), i, setup.dims(i), setup.output_dims()),
+        weight != nullptr ? *weight : Tensor(), weight != nullptr};
+  }
+  return inputs;
+}
+
+// Takes the two parts of each number as one more axis.
+absl::StatusOr<Kernel> PartwiseKernel(const KernelSetup& setup, const AttrMap& attrs) {
+  std::vector<Operand> inputs = BroadcastableInputs(setup);
+  for (Operand& input : inputs) {
+    input.dims.push_back(IsComplex(input.dtype) ? 2 : 1);
+    input.dtype = PartType(input.dtype);
+  }
+  Dims output = setup.output_dims();
+  output.push_back(2);
+  return InterpretedKernel(setup.op().name, attrs, inputs, output);
+}
+
+// Runs `second` on the result of `first`, which takes `bytes`. Neither has scratch memory.
+Kernel Chained(Kernel first, size_t bytes, Kernel second) {
+  auto run = [first = std::move(first), second = std::move(second)](const KernelCall& call) {
+    RETURN_IF_ERROR(first.run({call.inputs, {&call.scratch, 1}, nullptr, call.pool}));
+    const void* const between = call.scratch;
+    return second.run({{&between, 1}, call.outputs, nullptr, call.pool});
+  };
+  return {std::move(run), bytes};
+}
+
+// A real number becomes the real part. The other way, the imaginary part is dropped.
+absl::StatusOr<Kernel> ComplexCastKernel(const KernelSetup& setup) {
+  const DType from = setup.dtype(0);
+  const DType to = setup.output_dtype();
+  AttrMap attrs = setup.attrs();
+  attrs.Set("DstT", PartType(to));
+  if (IsComplex(from) && IsComplex(to)) return PartwiseKernel(setup, attrs);
+  if (!IsReal(PartType(from))) return setup.Unsupported(from);
+  const Dims& dims = setup.output_dims();
+  const Operand source[] = {{PartType(from), dims}};
+  ASSIGN_OR_RETURN(Kernel cast, InterpretedKernel("Cast", attrs, source, dims));
+  const DType part = PartType(IsComplex(from) ? from : to);
+  const size_t bytes = ElementCount(dims) * SizeOf(part);
+  if (IsComplex(from)) {
+    const Operand whole[] = {{from, dims}};
+    return Chained(LoopKernel(*FindLoop("Real", from, part), whole, dims), bytes, std::move(cast));
+  }
+  const Operand real[] = {{part, dims}};
+  return Chained(std::move(cast), bytes, LoopKernel(*FindLoop("Cast", part, to), real, dims));
 }
 
 absl::StatusOr<Kernel> MakeElementwiseKernel(KernelSetup& setup) {
   const std::string& op = setup.op().name;
+  const DType dtype = setup.dtype(setup.num_inputs() - 1);
+  const DType result = setup.output_dtype();
   const Dims& output = setup.output_dims();
-  ScalarProgram program;
-  std::vector<Element> elements;
-  std::vector<int> broadcast;
-  std::vector<BroadcastInput> layouts;
-  for (int i = 0; i < setup.num_inputs(); ++i) {
-    const DType dtype = setup.dtype(i);
-    if (!IsReal(dtype)) return setup.Unsupported(dtype);
-    const int64_t count = ElementCount(setup.dims(i));
-    if (const Tensor* weight = setup.Weight(i); weight != nullptr && count == 1) {
-      elements.push_back({program.Constant(LaneType(dtype), BitsOfScalar(*weight)), dtype});
-      continue;
-    }
-    elements.push_back({program.Input(LaneType(dtype), i), dtype});
-    if (count == ElementCount(output)) continue;
-    broadcast.push_back(i);
-    layouts.push_back(
-        {BroadcastableDims(op, setup.attrs(), i, setup.dims(i), output), SizeOf(dtype)});
+  if (IsReal(dtype) && !IsComplex(result) && HasElementwiseDefinition(op)) {
+    return InterpretedKernel(op, setup.attrs(), BroadcastableInputs(setup), output);
   }
-  ASSIGN_OR_RETURN(const Element result, DefineElementwise(program, op, setup.attrs(), elements));
-  BlockProgram blocks(program, result.instruction, broadcast);
-  return Kernel{ElementwiseKernel(std::move(blocks), output, std::move(broadcast), layouts)};
+  if (const ElementLoop* loop = FindLoop(op, dtype, result)) {
+    return LoopKernel(*loop, BroadcastableInputs(setup), output);
+  }
+  if (op == "Cast" && (IsComplex(dtype) || IsComplex(result))) return ComplexCastKernel(setup);
+  if (IsComplex(dtype) && std::ranges::count(kPartwiseOps, op) > 0) {
+    return PartwiseKernel(setup, setup.attrs());
+  }
+  return setup.Unsupported(dtype);
 }
 
 }  // namespace
 
 void AddElementwiseKernels(KernelRegistry& registry) {
   for (const std::string_view op : ElementwiseOpNames()) registry[op] = MakeElementwiseKernel;
+  for (const ElementLoop& loop : AllLoops()) registry[loop.op] = MakeElementwiseKernel;
 }
 
 }  // namespace graphopt

@@ -5,7 +5,7 @@
 
 namespace graphopt {
 
-// Adds a kernel for each op that DefineElementwise knows.
+// Adds a kernel for each op that DefineElementwise knows or that has an element loop.
 void AddElementwiseKernels(KernelRegistry& registry);
 
 }  // namespace graphopt

@@ -80,7 +80,7 @@ class ScalarProgram {
   int Add(const Instruction& instruction);
   int Input(DType lane_type, int number);
   int Constant(DType lane_type, uint64_t bits);
-  // Numbers the message of a kFailIf, an INVALID_ARGUMENT.
+  // Numbers the message of a kFailIf.
   uint64_t AddFailure(std::string message);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }

@@ -13,15 +13,10 @@ constexpr int64_t kLongAxis = 256;
 // Shorter runs are faster read element by element.
 constexpr int64_t kShortestRun = 8;
 
-// The output's axes, with each input's strides along them: 0 where it repeats.
-struct Axes {
-  Dims dims;
-  std::vector<Dims> strides;
-};
+}  // namespace
 
-// Drops axes of size 1, and joins neighbours along which the same inputs repeat. One axis stays.
-Axes Collapse(const Dims& output, std::span<const BroadcastInput> inputs) {
-  Axes axes{.strides = std::vector<Dims>(inputs.size())};
+BroadcastAxes CollapseAxes(const Dims& output, std::span<const BroadcastInput> inputs) {
+  BroadcastAxes axes{.strides = std::vector<Dims>(inputs.size())};
   Dims sizes(inputs.size(), 1);  // Of each input, along the axes done so far.
   Dims strides(inputs.size());
   for (size_t back = 1; back <= output.size(); ++back) {
@@ -47,7 +42,6 @@ Axes Collapse(const Dims& output, std::span<const BroadcastInput> inputs) {
   return axes;
 }
 
-// The offset of the `index`th position among `dims`.
 int64_t OffsetOf(int64_t index, const Dims& dims, const Dims& strides) {
   int64_t offset = 0;
   for (size_t axis = dims.size(); axis > 1; --axis) {
@@ -57,10 +51,8 @@ int64_t OffsetOf(int64_t index, const Dims& dims, const Dims& strides) {
   return dims.empty() ? 0 : offset + (index * strides[0]);
 }
 
-}  // namespace
-
 Tiling::Tiling(const Dims& output, std::span<const BroadcastInput> inputs, int64_t largest_tile) {
-  const Axes axes = Collapse(output, inputs);
+  const BroadcastAxes axes = CollapseAxes(output, inputs);
   size_t row_axis = axes.dims.size() - 1;
   while (row_axis > 0 && axes.dims.back() < kLongAxis &&
          row_size_ * axes.dims[row_axis] <= largest_tile) {

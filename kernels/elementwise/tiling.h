@@ -19,6 +19,18 @@ struct BroadcastInput {
   size_t lane_bytes = 0;
 };
 
+// The output's axes, with each input's strides along them: 0 where it repeats.
+struct BroadcastAxes {
+  Dims dims;
+  std::vector<Dims> strides;
+};
+
+// Drops axes of size 1, and joins neighbours along which the same inputs repeat. One axis stays.
+BroadcastAxes CollapseAxes(const Dims& output, std::span<const BroadcastInput> inputs);
+
+// The offset of the `index`th position among `dims`.
+int64_t OffsetOf(int64_t index, const Dims& dims, const Dims& strides);
+
 // A tile is some rows of one axis, with all of the axes after it. So every tile repeats an input's
 // elements in the same pattern, which is worked out once.
 class Tiling {

@@ -10,8 +10,9 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
-#include <type_traits>
 #include <utility>
+
+#include "kernels/elementwise/calls.h"
 
 namespace graphopt::algebra {
 namespace {
@@ -33,33 +34,6 @@ Lanes PowerOfTwo(Lanes rounded) {
 }
 
 Lanes MinusMultipleOfLn2(Lanes x, Lanes n) { return MulAdd(n, -kLn2Low, MulAdd(n, -kLn2High, x)); }
-
-// The C library looks at bits, so it does not take subnormals as zero by itself.
-template <typename T>
-T Flushed(T x) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  const auto bits = std::bit_cast<Bits>(x);
-  const bool is_tiny = (bits & std::bit_cast<Bits>(std::numeric_limits<T>::infinity())) == 0;
-  return is_tiny ? std::bit_cast<T>(bits & std::bit_cast<Bits>(-T{0})) : x;
-}
-
-template <typename Function, typename... Operands>
-auto CallFlushed(Operands... operands) {
-  return Flushed(Function()(Flushed(operands)...));
-}
-
-template <typename T, typename /*Ignored*/>
-using Each = T;
-
-// `Function` is a generic lambda with no captures.
-template <typename Function, typename... Rest>
-Lanes Call(Function /*function*/, Lanes first, Rest... rest) {
-  const auto address =
-      first.type() == DType::kFloat
-          ? reinterpret_cast<uint64_t>(&CallFlushed<Function, float, Each<float, Rest>...>)
-          : reinterpret_cast<uint64_t>(&CallFlushed<Function, double, Each<double, Rest>...>);
-  return Apply(Primitive::kCall, {first, rest...}, address);
-}
 
 bool IsDouble(Lanes x) { return x.type() == DType::kDouble; }
 

@@ -5,6 +5,9 @@ cc_library(
         "philox.cc",
         "philox.h",
         "random.cc",
+        "sampling.cc",
+        "sampling.h",
+        "slice_assign.cc",
         "slices.cc",
         "slices.h",
         "stateless_random.cc",
@@ -22,7 +25,9 @@ cc_library(
     ],
     visibility = ["//:from_kernels"],
     deps = [
+        "//graph/ops",
         "//kernels:kernel",
+        "//kernels/cpu",
         "//kernels/cpu:loops",
     ],
 )

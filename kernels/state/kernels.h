@@ -10,6 +10,7 @@ namespace graphopt {
 void AddVariableKernels(TensorKernelRegistry& registry);
 // Arithmetic on variables, whole or scattered.
 void AddUpdateKernels(TensorKernelRegistry& registry);
+void AddSliceAssignKernels(TensorKernelRegistry& registry);
 void AddTrainingKernels(TensorKernelRegistry& registry);
 void AddRandomKernels(TensorKernelRegistry& registry);
 void AddStatelessRandomKernels(KernelRegistry& registry);

@@ -9,6 +9,7 @@
 
 #include "graph/status_macros.h"
 #include "kernels/cpu/loops.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
@@ -127,6 +128,12 @@ std::array<uint32_t, kBlockWords> Philox::Block() const {
   return words;
 }
 
+absl::Status CheckIsPhilox(int64_t algorithm) {
+  constexpr int kAnyAlgorithm = 3;
+  if (algorithm == kPhiloxAlgorithm || algorithm == kAnyAlgorithm) return absl::OkStatus();
+  return Invalid("alg must be 1 (Philox) or 3 (any), but is ", algorithm);
+}
+
 uint32_t PhiloxReader::Word() {
   if (used_ == kBlockWords) {
     block_ = next_.Block();
@@ -153,7 +160,7 @@ absl::StatusOr<RandomFill> FindRandomFill(Distribution distribution, DType dtype
     if (SizeOf(dtype) == 8) fill = FillFromBlocks<uint64_t, ToBits<uint64_t>, 8>;
   }
   if (fill != nullptr) return fill;
-  return absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
+  return NoKernelFor(dtype);
 }
 
 absl::Status ConfineIntegers(DType dtype, const void* minval, const void* maxval, void* numbers,
@@ -172,7 +179,7 @@ absl::Status ConfineIntegers(DType dtype, const void* minval, const void* maxval
       number = static_cast<Bits>(low) + (number % range);
     }
   });
-  return known ? status : absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
+  return known ? status : NoKernelFor(dtype);
 }
 
 }  // namespace graphopt

@@ -28,6 +28,11 @@ struct Philox {
   uint64_t high = 0;
 };
 
+// TensorFlow's number for this algorithm.
+inline constexpr int32_t kPhiloxAlgorithm = 1;
+// The number that leaves the choice open passes too.
+absl::Status CheckIsPhilox(int64_t algorithm);
+
 // Reads a stream word by word.
 class PhiloxReader {
  public:

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <limits>
 #include <memory>
 #include <random>
-#include <vector>
 
 #include "kernels/state/kernels.h"
 #include "kernels/state/philox.h"
-#include "kernels/state/slices.h"
+#include "kernels/state/sampling.h"
+#include "kernels/state/variable.h"
 
 namespace graphopt {
 namespace {
@@ -90,48 +88,11 @@ absl::StatusOr<TensorKernel> ShuffleKernel(const TensorKernelSetup& setup) {
       call.outputs[0] = input;
       return absl::OkStatus();
     }
-    const int64_t rows = input.dims()[0];
-    Slices order{std::vector<int64_t>(rows), input.size() / rows, input.dims()};
-    for (int64_t row = 0; row < rows; ++row) order.starts[row] = row * order.length;
-    PhiloxReader reader(stream->Reserve(((rows - 2) / Philox::kBlockWords) + 1));
-    for (int64_t row = 0; row + 1 < rows; ++row) {
-      std::swap(order.starts[row], order.starts[row + (reader.Word() % (rows - row))]);
-    }
-    ASSIGN_OR_RETURN(call.outputs[0], GatherSlices(input, order, call.pool));
+    const Philox start = stream->Reserve(((input.dims()[0] - 2) / Philox::kBlockWords) + 1);
+    ASSIGN_OR_RETURN(call.outputs[0], Tensor::Allocate(input.dtype(), input.dims()));
+    ShuffleRows(input, start, call.outputs[0], call.pool);
     return absl::OkStatus();
   };
-}
-
-// The running sums of the weights of one row of classes. A logit that is not finite has none.
-void SumWeights(const Tensor& logits, int64_t row, std::vector<double>& sums) {
-  double largest = std::numeric_limits<double>::lowest();
-  for (size_t i = 0; i < sums.size(); ++i) {
-    sums[i] = logits.DoubleAt((row * sums.size()) + i);
-    if (std::isfinite(sums[i])) largest = std::max(largest, sums[i]);
-  }
-  double total = 0;
-  for (double& sum : sums) {
-    if (std::isfinite(sum)) total += std::exp(sum - largest);
-    sum = total;
-  }
-}
-
-template <typename T>
-void DrawClasses(const Tensor& logits, Philox start, const Tensor& result, ThreadPool& pool) {
-  const int64_t classes = logits.dims()[1];
-  const int64_t samples = result.dims()[1];
-  pool.ParallelFor(logits.dims()[0], 50 * (classes + samples), [&](int64_t begin, int64_t end) {
-    // A block serves two samples.
-    PhiloxReader reader(start.Skip(begin * samples / 2));
-    if (begin * samples % 2 != 0) reader.UniformDouble();
-    std::vector<double> sums(classes);
-    for (int64_t row = begin; row < end; ++row) {
-      SumWeights(logits, row, sums);
-      for (T& drawn : result.flat<T>().subspan(row * samples, samples)) {
-        drawn = std::ranges::upper_bound(sums, reader.UniformDouble() * sums.back()) - sums.begin();
-      }
-    }
-  });
 }
 
 absl::StatusOr<TensorKernel> MultinomialKernel(const TensorKernelSetup& setup) {
@@ -152,11 +113,39 @@ absl::StatusOr<TensorKernel> MultinomialKernel(const TensorKernelSetup& setup) {
     ASSIGN_OR_RETURN(call.outputs[0], Tensor::Allocate(dtype, {rows, samples}));
     // TensorFlow counts two numbers a sample, and samples in fours.
     const Philox start = stream->Reserve(rows * ((samples + 3) / 4 * 8) * kBlocksPerNumber);
-    VisitAmong<int32_t, int64_t>(
-        dtype, [&]<typename T>() { DrawClasses<T>(logits, start, call.outputs[0], call.pool); });
+    DrawClasses(logits, start, call.outputs[0], call.pool);
     return absl::OkStatus();
   };
 }
+
+// Moves on the state of a tf.random.Generator, which is a counter of two words and a key.
+absl::Status SkipNumbers(const TensorCall& call) {
+  constexpr int kStateWords = 3;
+  const Tensor& algorithm = call.input(1);
+  const Tensor& count = call.input(2);
+  if (algorithm.rank() != 0 || count.rank() != 0) {
+    return Invalid("the algorithm and delta must be scalars, but are ", algorithm, " and ", count);
+  }
+  RETURN_IF_ERROR(CheckIsPhilox(algorithm.Integers()[0]));
+  ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
+  const std::scoped_lock lock(variable->mutex());
+  ASSIGN_OR_RETURN(const Tensor* state, variable->WritableValue(DType::kInt64));
+  if (state->rank() != 1 || state->size() < kStateWords) {
+    return Invalid("the state must be a vector of at least 3 words, but is ", *state);
+  }
+  if (!call.outputs.empty()) {
+    call.outputs[0] =
+        Tensor::OfIndices(DType::kInt64, {kStateWords}, state->flat<int64_t>().first(kStateWords));
+  }
+  auto* const words = state->data<uint64_t>();
+  const Philox next =
+      Philox{.low = words[0], .high = words[1]}.Skip(*count.data<uint64_t>() * kBlocksPerNumber);
+  words[0] = next.low;
+  words[1] = next.high;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TensorKernel> SkipKernel(const TensorKernelSetup& /*setup*/) { return SkipNumbers; }
 
 }  // namespace
 
@@ -168,6 +157,8 @@ void AddRandomKernels(TensorKernelRegistry& registry) {
       {"RandomUniformInt", IntegersKernel},
       {"RandomShuffle", ShuffleKernel},
       {"Multinomial", MultinomialKernel},
+      {"RngSkip", SkipKernel},
+      {"RngReadAndSkip", SkipKernel},
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_join.h"
 #include "graph/status_macros.h"
+#include "kernels/cpu/rows.h"
 
 namespace graphopt {
 namespace {
@@ -88,19 +89,11 @@ absl::StatusOr<Tensor> GatherSlices(const Tensor& params, const Slices& slices, 
   pool.ParallelFor(std::ssize(slices.starts), 16 + (slice_bytes / 8),
                    [&](int64_t begin, int64_t end) {
                      for (int64_t i = begin; i < end; ++i) {
-                       CopyElements(params.dtype(), params.data<char>() + (slices.starts[i] * size),
-                                    result.data<char>() + (i * slice_bytes), slices.length);
+                       CopyRow(params.dtype(), params.data<char>() + (slices.starts[i] * size),
+                               result.data<char>() + (i * slice_bytes), slices.length);
                      }
                    });
   return result;
-}
-
-void CopyElements(DType dtype, const void* from, void* to, int64_t count) {
-  if (dtype == DType::kString) {
-    std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
-  } else {
-    std::memcpy(to, from, count * SizeOf(dtype));
-  }
 }
 
 }  // namespace graphopt

@@ -33,9 +33,6 @@ absl::StatusOr<Slices> SlicesOfPlaces(const Dims& params, const Tensor& indices,
 // None may be skipped.
 absl::StatusOr<Tensor> GatherSlices(const Tensor& params, const Slices& slices, ThreadPool& pool);
 
-// For numbers and strings.
-void CopyElements(DType dtype, const void* from, void* to, int64_t count);
-
 }  // namespace graphopt
 
 #endif  // KERNELS_STATE_SLICES_H_

@@ -3,13 +3,10 @@
 #include "graph/status_macros.h"
 #include "kernels/state/kernels.h"
 #include "kernels/state/philox.h"
+#include "kernels/state/sampling.h"
 
 namespace graphopt {
 namespace {
-
-// TensorFlow's numbers for its algorithms.
-constexpr int32_t kPhilox = 1;
-constexpr int32_t kAnyAlgorithm = 3;
 
 // Scrambles two integers, so that seeds that are alike give streams that are not.
 Philox StreamOfSeed(DType dtype, const void* seed) {
@@ -26,10 +23,7 @@ Philox StreamOfSeed(DType dtype, const void* seed) {
 // `seed` is the dtype of the seed, or kUnknown for the form with a key and a counter.
 absl::StatusOr<Philox> StreamOfInputs(const KernelCall& call, DType seed) {
   if (seed != DType::kUnknown) return StreamOfSeed(seed, call.inputs[1]);
-  const int32_t algorithm = *call.Input<int32_t>(3);
-  if (algorithm != kPhilox && algorithm != kAnyAlgorithm) {
-    return Invalid("alg must be 1 (Philox) or 3 (any), but is ", algorithm);
-  }
+  RETURN_IF_ERROR(CheckIsPhilox(*call.Input<int32_t>(3)));
   return Philox{*call.Input<uint64_t>(1), call.Input<uint64_t>(2)[0], call.Input<uint64_t>(2)[1]};
 }
 
@@ -49,20 +43,49 @@ absl::StatusOr<Kernel> StatelessKernel(KernelSetup& setup) {
   }};
 }
 
+// A tensor over the memory of a call, which it must not outlive.
+Tensor Borrowed(DType dtype, const Dims& dims, const void* data) {
+  const size_t bytes = ElementCount(dims) * SizeOf(dtype);
+  return {dtype, dims, std::make_shared<Buffer>(const_cast<void*>(data), bytes, [] {})};
+}
+
+absl::StatusOr<Kernel> ShuffleKernel(KernelSetup& setup) {
+  return Kernel{
+      [dtype = setup.dtype(0), dims = setup.dims(0)](const KernelCall& call) -> absl::Status {
+        ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call, DType::kUnknown));
+        ShuffleRows(Borrowed(dtype, dims, call.inputs[0]), start,
+                    Borrowed(dtype, dims, call.outputs[0]), call.pool);
+        return absl::OkStatus();
+      }};
+}
+
+absl::StatusOr<Kernel> MultinomialKernel(KernelSetup& setup) {
+  const Operand logits{setup.dtype(0), setup.dims(0)};
+  const Operand result{setup.output_dtype(), setup.output_dims()};
+  if (!IsFloating(logits.dtype)) return setup.Unsupported(logits.dtype);
+  if (!IsIndex(result.dtype)) return setup.Unsupported(result.dtype);
+  return Kernel{[=, seed = setup.dtype(2)](const KernelCall& call) {
+    DrawClasses(Borrowed(logits.dtype, logits.dims, call.inputs[0]),
+                StreamOfSeed(seed, call.inputs[2]),
+                Borrowed(result.dtype, result.dims, call.outputs[0]), call.pool);
+    return absl::OkStatus();
+  }};
+}
+
 absl::StatusOr<Kernel> KeyCounterKernel(KernelSetup& setup) {
   return Kernel{[dtype = setup.dtype(0)](const KernelCall& call) {
     const Philox start = StreamOfSeed(dtype, call.inputs[0]);
     *call.Output<uint64_t>(0) = start.key;
     call.Output<uint64_t>(1)[0] = start.low;
     call.Output<uint64_t>(1)[1] = start.high;
-    if (call.outputs.size() > 2) *call.Output<int32_t>(2) = kPhilox;
+    if (call.outputs.size() > 2) *call.Output<int32_t>(2) = kPhiloxAlgorithm;
     return absl::OkStatus();
   }};
 }
 
 absl::StatusOr<Kernel> AlgorithmKernel(KernelSetup& /*setup*/) {
   return Kernel{[](const KernelCall& call) {
-    *call.Output<int32_t>() = kPhilox;
+    *call.Output<int32_t>() = kPhiloxAlgorithm;
     return absl::OkStatus();
   }};
 }
@@ -81,6 +104,8 @@ void AddStatelessRandomKernels(KernelRegistry& registry) {
       {"StatelessRandomUniformIntV2", StatelessKernel<Distribution::kBits>},
       {"StatelessRandomUniformFullInt", StatelessKernel<Distribution::kBits>},
       {"StatelessRandomUniformFullIntV2", StatelessKernel<Distribution::kBits>},
+      {"StatelessShuffle", ShuffleKernel},
+      {"StatelessMultinomial", MultinomialKernel},
       {"StatelessRandomGetKeyCounter", KeyCounterKernel},
       {"StatelessRandomGetKeyCounterAlg", KeyCounterKernel},
       {"StatelessRandomGetAlg", AlgorithmKernel},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <type_traits>
 #include <vector>
 
@@ -11,12 +12,16 @@
 #include "kernels/state/kernels.h"
 #include "kernels/state/slices.h"
 #include "kernels/state/variable.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
 
 constexpr int kMaxVariables = 4;
 constexpr int kMaxSettings = 6;
+
+template <typename T>
+constexpr bool kIsShortFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
 // The scalar inputs, in their order, and the attrs.
 template <typename T>
@@ -65,12 +70,12 @@ struct Adam {
   template <typename T>
   static auto Step(const Settings<T>& settings) {
     const auto [beta1_power, beta2_power, base_rate, decay1, decay2, offset] = settings.scalars;
-    return [rate = base_rate * std::sqrt(1 - beta2_power) / (1 - beta1_power), beta1 = decay1,
+    return [rate = base_rate * std::sqrt(T{1} - beta2_power) / (T{1} - beta1_power), beta1 = decay1,
             beta2 = decay2, epsilon = offset,
             nesterov = settings.use_nesterov](T gradient, T& weight, T& mean, T& mean_square) {
-      mean += (gradient - mean) * (1 - beta1);
-      mean_square += ((gradient * gradient) - mean_square) * (1 - beta2);
-      const T direction = nesterov ? (gradient * (1 - beta1)) + (beta1 * mean) : mean;
+      mean += (gradient - mean) * (T{1} - beta1);
+      mean_square += ((gradient * gradient) - mean_square) * (T{1} - beta2);
+      const T direction = nesterov ? (gradient * (T{1} - beta1)) + (beta1 * mean) : mean;
       weight -= direction * rate / (std::sqrt(mean_square) + epsilon);
     };
   }
@@ -95,8 +100,8 @@ struct RmsProp {
   static auto Step(const Settings<T>& settings) {
     return [rate = settings.scalars[0], rho = settings.scalars[1], momentum = settings.scalars[2],
             epsilon = settings.scalars[3]](T gradient, T& weight, T& mean_square, T& velocity,
-                                           T center = 0) {
-      mean_square += ((gradient * gradient) - mean_square) * (1 - rho);
+                                           T center = {}) {
+      mean_square += ((gradient * gradient) - mean_square) * (T{1} - rho);
       const T deviation = std::sqrt(mean_square - (center * center) + epsilon);
       velocity = (velocity * momentum) + (gradient * rate / deviation);
       weight -= velocity;
@@ -110,7 +115,7 @@ struct CenteredRmsProp {
   static auto Step(const Settings<T>& settings) {
     return [rho = settings.scalars[1], rest = RmsProp::Step(settings)](
                T gradient, T& weight, T& mean, T& mean_square, T& velocity) {
-      mean += (gradient - mean) * (1 - rho);
+      mean += (gradient - mean) * (T{1} - rho);
       rest(gradient, weight, mean_square, velocity, mean);
     };
   }
@@ -130,10 +135,16 @@ void StepAll(Step step, const T* gradient, Targets<T> targets, int64_t count,
 }
 
 template <typename Rule, typename T>
-GRAPHOPT_WIDE_VECTORS void ApplyRule(const Settings<T>& settings, const T* gradient,
-                                     const Targets<T>& targets, int64_t count) {
+void ApplyRule(const Settings<T>& settings, const T* gradient, const Targets<T>& targets,
+               int64_t count) {
   StepAll(Rule::Step(settings), gradient, targets, count,
           std::make_index_sequence<Rule::kVariables>());
+}
+
+template <typename Rule, typename T>
+GRAPHOPT_WIDE_VECTORS void ApplyRuleToVectors(const Settings<T>& settings, const T* gradient,
+                                              const Targets<T>& targets, int64_t count) {
+  ApplyRule<Rule>(settings, gradient, targets, count);
 }
 
 // Holds the mutexes of some variables. It takes them in one order, so that steps cannot deadlock.
@@ -162,10 +173,11 @@ class VariableLocks {
 template <typename Stored>
 class TrainingStep {
  public:
-  using T = std::conditional_t<std::is_class_v<Stored>, float, Stored>;
+  using T = std::conditional_t<kIsShortFloat<Stored>, float, Stored>;
 
   TrainingStep(const TensorKernelSetup& setup, RuleLoop<T> loop)
       : op_(&setup.op),
+        dtype_(setup.attrs.Type("T")),
         loop_(loop),
         settings_{.use_nesterov = setup.attrs.Bool("use_nesterov"),
                   .update_slots = setup.attrs.Bool("update_slots")} {
@@ -192,7 +204,7 @@ class TrainingStep {
     const VariableLocks locks(variables);
     Targets<const Tensor> values{};
     for (int i = 0; i < num_variables_; ++i) {
-      ASSIGN_OR_RETURN(values[i], variables[i]->WritableValue(kDTypeOf<Stored>));
+      ASSIGN_OR_RETURN(values[i], variables[i]->WritableValue(dtype_));
       if (values[i]->dims() != values[0]->dims()) {
         return Invalid("var is ", *values[0], ", but ", op_->inputs[i].name, " is ", *values[i]);
       }
@@ -221,7 +233,7 @@ class TrainingStep {
     // Shards take whole cache lines.
     constexpr int64_t kLine = Buffer::kAlignment / sizeof(Stored);
     const int64_t count = gradient.size();
-    const int64_t cost = num_variables_ * (std::is_class_v<Stored> ? 10 * kLine : 4);
+    const int64_t cost = num_variables_ * (kIsShortFloat<Stored> ? 10 * kLine : 4);
     call.pool.ParallelFor(CeilDiv(count, kLine), cost, [&](int64_t begin, int64_t end) {
       const int64_t start = begin * kLine;
       UpdateRun(gradient.data<Stored>() + start, values, start,
@@ -250,7 +262,7 @@ class TrainingStep {
                  int64_t count) const {
     Targets<Stored> targets{};
     for (int i = 0; i < num_variables_; ++i) targets[i] = values[i]->data<Stored>() + start;
-    if constexpr (std::is_class_v<Stored>) {
+    if constexpr (kIsShortFloat<Stored>) {
       UpdateWidened(gradient, targets, count);
     } else {
       loop_(settings_, gradient, targets, count);
@@ -277,6 +289,7 @@ class TrainingStep {
   }
 
   const OpDef* op_;
+  DType dtype_;
   RuleLoop<T> loop_;
   Settings<T> settings_;
   int num_variables_ = 0;  // They are the first inputs.
@@ -285,25 +298,25 @@ class TrainingStep {
   std::vector<int> scalar_inputs_;
 };
 
-absl::StatusOr<TensorKernel> KernelOfLoops(const TensorKernelSetup& setup, RuleLoop<float> floats,
-                                           RuleLoop<double> doubles) {
-  switch (const DType dtype = setup.attrs.Type("T")) {
-    case DType::kHalf:
-      return TrainingStep<Half>(setup, floats);
-    case DType::kBFloat16:
-      return TrainingStep<BFloat16>(setup, floats);
-    case DType::kFloat:
-      return TrainingStep<float>(setup, floats);
-    case DType::kDouble:
-      return TrainingStep<double>(setup, doubles);
-    default:
-      return absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
-  }
-}
-
 template <typename Rule>
 absl::StatusOr<TensorKernel> RuleKernel(const TensorKernelSetup& setup) {
-  return KernelOfLoops(setup, ApplyRule<Rule, float>, ApplyRule<Rule, double>);
+  constexpr RuleLoop<float> kFloats = ApplyRuleToVectors<Rule, float>;
+  switch (const DType dtype = setup.attrs.Type("T")) {
+    case DType::kHalf:
+      return TrainingStep<Half>(setup, kFloats);
+    case DType::kBFloat16:
+      return TrainingStep<BFloat16>(setup, kFloats);
+    case DType::kFloat:
+      return TrainingStep<float>(setup, kFloats);
+    case DType::kDouble:
+      return TrainingStep<double>(setup, ApplyRuleToVectors<Rule, double>);
+    case DType::kComplex64:
+      return TrainingStep<std::complex<float>>(setup, ApplyRule<Rule>);
+    case DType::kComplex128:
+      return TrainingStep<std::complex<double>>(setup, ApplyRule<Rule>);
+    default:
+      return NoKernelFor(dtype);
+  }
 }
 
 }  // namespace

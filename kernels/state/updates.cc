@@ -3,76 +3,26 @@
 #include <algorithm>
 #include <complex>
 #include <string>
-#include <type_traits>
 
+#include "kernels/cpu/rows.h"
 #include "kernels/state/kernels.h"
 #include "kernels/state/slices.h"
 #include "kernels/state/variable.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
 
-enum class Update { kAssign, kAdd, kSub, kMul, kDiv, kMin, kMax };
-
-template <Update update, typename T>
-T Combine(T old, T given) {
-  if constexpr (std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>) {
-    return T(Combine<update>(static_cast<float>(old), static_cast<float>(given)));
-  } else if constexpr (update == Update::kMin) {
-    return std::min(old, given);
-  } else if constexpr (update == Update::kMax) {
-    return std::max(old, given);
-  } else if constexpr (update == Update::kDiv) {
-    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-      if (given == -1) return Combine<Update::kSub>(T{0}, old);  // The lowest number would trap.
-    }
-    return old / given;
-  } else {
-    using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-    const auto a = static_cast<Wrapping>(old);    // NOLINT(bugprone-signed-char-misuse)
-    const auto b = static_cast<Wrapping>(given);  // NOLINT(bugprone-signed-char-misuse)
-    return static_cast<T>(update == Update::kAdd ? a + b
-                                                 : (update == Update::kSub ? a - b : a * b));
-  }
-}
-
-// Updates `count` elements of `dtype` with as many given ones, which lie elsewhere.
-using UpdateLoop = void (*)(DType dtype, const void* given, void* target, int64_t count);
-
-template <Update update, typename T>
-void CombineAll(DType /*dtype*/, const void* given, void* target, int64_t count) {
-  const T* from = static_cast<const T*>(given);
-  T* to = static_cast<T*>(target);
-#pragma GCC ivdep
-  for (int64_t i = 0; i < count; ++i) to[i] = Combine<update>(to[i], from[i]);
-}
-
-template <Update update>
-absl::StatusOr<UpdateLoop> FindLoop(const TensorKernelSetup& setup) {
+absl::StatusOr<RowUpdate> FindLoop(const TensorKernelSetup& setup, RowOp update) {
   const DType dtype = setup.op.inputs.back().TypeOf(setup.attrs, 0);
-  UpdateLoop loop = nullptr;
-  if constexpr (update == Update::kAssign) {
-    if (SizeOf(dtype) != 0) loop = CopyElements;
-  } else {
-    VisitReal(dtype, [&]<typename T>() {
-      if constexpr (std::is_integral_v<T> && update <= Update::kMul && !std::is_same_v<T, bool>) {
-        loop = CombineAll<update, std::make_unsigned_t<T>>;  // The sign changes no bit.
-      } else if constexpr (!std::is_same_v<T, bool>) {
-        loop = CombineAll<update, T>;
-      }
-    });
-    if constexpr (update <= Update::kDiv) {
-      if (dtype == DType::kComplex64) loop = CombineAll<update, std::complex<float>>;
-      if (dtype == DType::kComplex128) loop = CombineAll<update, std::complex<double>>;
-    }
-  }
-  if (loop != nullptr) return loop;
-  return absl::UnimplementedError(absl::StrCat("there is no kernel for ", dtype));
+  const RowUpdate loop = RowUpdateFor(dtype, update);
+  if (loop == nullptr) return NoKernelFor(dtype);
+  return loop;
 }
 
-template <Update update>
+template <RowOp update>
 absl::StatusOr<TensorKernel> DenseKernel(const TensorKernelSetup& setup) {
-  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  ASSIGN_OR_RETURN(const RowUpdate loop, FindLoop(setup, update));
   return [loop](const TensorCall& call) -> absl::Status {
     const Tensor& given = call.input(1);
     ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
@@ -84,8 +34,7 @@ absl::StatusOr<TensorKernel> DenseKernel(const TensorKernelSetup& setup) {
     }
     const size_t size = SizeOf(given.dtype());
     call.pool.ParallelFor(given.size(), 1, [&](int64_t begin, int64_t end) {
-      loop(given.dtype(), given.data<char>() + (begin * size),
-           target->data<char>() + (begin * size), end - begin);
+      loop(given.data<char>() + (begin * size), target->data<char>() + (begin * size), end - begin);
     });
     return ForwardReference(call);
   };
@@ -108,7 +57,7 @@ struct Scatter {
   absl::StatusOr<Slices> Locate(const Dims& params, const Tensor& indices) const;
   absl::Status operator()(const TensorCall& call) const;
 
-  UpdateLoop loop;
+  RowUpdate loop;
   bool by_place = false;  // The Nd form.
   bool skips_bad_indices = false;
   bool refuses_zero = false;
@@ -141,25 +90,25 @@ absl::Status Scatter::operator()(const TensorCall& call) const {
     if (slices.starts[i] == Slices::kSkipped) continue;
     char* slice = target->data<char>() + (slices.starts[i] * size);
     if (repeats) {
-      for (int64_t j = 0; j < slices.length; ++j) loop(dtype, given.raw(), slice + (j * size), 1);
+      for (int64_t j = 0; j < slices.length; ++j) loop(given.raw(), slice + (j * size), 1);
     } else {
-      loop(dtype, given.data<char>() + (i * slices.length * size), slice, slices.length);
+      loop(given.data<char>() + (i * slices.length * size), slice, slices.length);
     }
   }
   return ForwardReference(call);
 }
 
-template <Update update>
+template <RowOp update>
 absl::StatusOr<TensorKernel> ScatterKernel(const TensorKernelSetup& setup) {
-  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  ASSIGN_OR_RETURN(const RowUpdate loop, FindLoop(setup, update));
   // TensorFlow lets only a reference variable of floats be divided by zero.
   const bool may_overflow = setup.op.inputs[0].is_ref && !IsInteger(setup.attrs.Type("T"));
-  return Scatter{.loop = loop, .refuses_zero = update == Update::kDiv && !may_overflow};
+  return Scatter{.loop = loop, .refuses_zero = update == RowOp::kDiv && !may_overflow};
 }
 
-template <Update update>
+template <RowOp update>
 absl::StatusOr<TensorKernel> ScatterNdKernel(const TensorKernelSetup& setup) {
-  ASSIGN_OR_RETURN(const UpdateLoop loop, FindLoop<update>(setup));
+  ASSIGN_OR_RETURN(const RowUpdate loop, FindLoop(setup, update));
   const std::string& policy = setup.attrs.String("bad_indices_policy");
   if (!policy.empty() && policy != "DEFAULT" && policy != "ERROR" && policy != "IGNORE") {
     return Invalid("bad_indices_policy must be DEFAULT, ERROR or IGNORE, but is ", policy);
@@ -190,21 +139,21 @@ void AddUpdateKernels(TensorKernelRegistry& registry) {
   auto add = [&](const char* reference, const char* resource, TensorKernelFactory factory) {
     registry.insert({{reference, factory}, {resource, factory}});
   };
-  add("AssignAdd", "AssignAddVariableOp", DenseKernel<Update::kAdd>);
-  add("AssignSub", "AssignSubVariableOp", DenseKernel<Update::kSub>);
+  add("AssignAdd", "AssignAddVariableOp", DenseKernel<RowOp::kAdd>);
+  add("AssignSub", "AssignSubVariableOp", DenseKernel<RowOp::kSub>);
   add("CountUpTo", "ResourceCountUpTo", CountUpToKernel);
-  add("ScatterUpdate", "ResourceScatterUpdate", ScatterKernel<Update::kAssign>);
-  add("ScatterAdd", "ResourceScatterAdd", ScatterKernel<Update::kAdd>);
-  add("ScatterSub", "ResourceScatterSub", ScatterKernel<Update::kSub>);
-  add("ScatterMul", "ResourceScatterMul", ScatterKernel<Update::kMul>);
-  add("ScatterDiv", "ResourceScatterDiv", ScatterKernel<Update::kDiv>);
-  add("ScatterMin", "ResourceScatterMin", ScatterKernel<Update::kMin>);
-  add("ScatterMax", "ResourceScatterMax", ScatterKernel<Update::kMax>);
-  add("ScatterNdUpdate", "ResourceScatterNdUpdate", ScatterNdKernel<Update::kAssign>);
-  add("ScatterNdAdd", "ResourceScatterNdAdd", ScatterNdKernel<Update::kAdd>);
-  add("ScatterNdSub", "ResourceScatterNdSub", ScatterNdKernel<Update::kSub>);
-  add("ScatterNdMin", "ResourceScatterNdMin", ScatterNdKernel<Update::kMin>);
-  add("ScatterNdMax", "ResourceScatterNdMax", ScatterNdKernel<Update::kMax>);
+  add("ScatterUpdate", "ResourceScatterUpdate", ScatterKernel<RowOp::kAssign>);
+  add("ScatterAdd", "ResourceScatterAdd", ScatterKernel<RowOp::kAdd>);
+  add("ScatterSub", "ResourceScatterSub", ScatterKernel<RowOp::kSub>);
+  add("ScatterMul", "ResourceScatterMul", ScatterKernel<RowOp::kMul>);
+  add("ScatterDiv", "ResourceScatterDiv", ScatterKernel<RowOp::kDiv>);
+  add("ScatterMin", "ResourceScatterMin", ScatterKernel<RowOp::kMin>);
+  add("ScatterMax", "ResourceScatterMax", ScatterKernel<RowOp::kMax>);
+  add("ScatterNdUpdate", "ResourceScatterNdUpdate", ScatterNdKernel<RowOp::kAssign>);
+  add("ScatterNdAdd", "ResourceScatterNdAdd", ScatterNdKernel<RowOp::kAdd>);
+  add("ScatterNdSub", "ResourceScatterNdSub", ScatterNdKernel<RowOp::kSub>);
+  add("ScatterNdMin", "ResourceScatterNdMin", ScatterNdKernel<RowOp::kMin>);
+  add("ScatterNdMax", "ResourceScatterNdMax", ScatterNdKernel<RowOp::kMax>);
 }
 
 }  // namespace graphopt

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "kernels/state/slices.h"
+#include "kernels/cpu/rows.h"
 
 namespace graphopt {
 
@@ -50,7 +50,7 @@ absl::StatusOr<const Tensor*> Variable::WritableValue(DType dtype) {
     return &value_;
   }
   ASSIGN_OR_RETURN(Tensor copy, Tensor::Allocate(dtype, value_.dims()));
-  CopyElements(dtype, value_.raw(), copy.raw(), copy.size());
+  CopyRow(dtype, value_.raw(), copy.raw(), copy.size());
   value_ = std::move(copy);
   return &value_;
 }

@@ -107,6 +107,8 @@ def graph(build, *covers, tol=None, view=None):
 
 def add_node(op, inputs, attrs):
     signature = op_def_registry.get(op)
+    if signature.HasField("deprecation"):  # Importing an old graph makes this one as old.
+        tf.import_graph_def(tf.GraphDef(versions={"producer": signature.deprecation.version - 1}))
     formals = signature.input_arg
     implied = {name for x in formals for name in (x.type_attr, x.number_attr, x.type_list_attr)}
     optional = {attr.name for attr in signature.attr if attr.HasField("default_value")}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.differential.api import ALL, FLOATS, NUMBERS, REALS, array, case, cases, const
+from tests.differential.api import ALL, FLOATS, NUMBERS, REALS, array, case, cases, const, raw
 
 SUMMED = [*NUMBERS, "bool"]
 
@@ -98,6 +98,35 @@ def sorted_segments(g):
         yield case(g.small([3]), array(g.choice([0, 2, 1], [-1, 0, 0], [0, 1]), "int32"))
 
 
+@cases(*(f"Segment{fold}V2" for fold in ["Sum", "Prod", "Max", "Min"]), dtypes=REALS)
+def counted_segments(g):
+    count, segments = g.int(0, 8), g.int(1, 7)
+    data = g.small([count, *g.shape(max_rank=2)], low=-2, high=2)
+
+    def unsorted(data, ids, segments):
+        fold = getattr(raw, "Unsorted" + g.op.removesuffix("V2"))
+        return fold(data=data, segment_ids=ids, num_segments=segments)
+
+    ids = np.sort(g.indices([count], segments + g.flip(0.1)))
+    yield case(data, ids, const(segments, g.index_dtype()), reference=unsorted)
+
+
+SPARSE_FOLDS = [f"SparseSegment{fold}" for fold in ["Sum", "Mean", "SqrtN"]]
+
+
+@cases(
+    *(op + form for op in SPARSE_FOLDS for form in ["", "WithNumSegments", "Grad"]), dtypes=REALS
+)
+def sparse_segments(g):
+    is_gradient = g.op.endswith("Grad")  # With no indices, TensorFlow leaves that unwritten.
+    rows, segments, count = g.int(1, 5), g.int(1, 5), g.int(int(is_gradient), 7)
+    indices = g.indices([count], rows + g.flip(0.1))
+    ids = np.sort(g.indices([count + g.flip(0.05)], segments + g.flip(0.1)))
+    data = g.small([segments if is_gradient else rows, *g.shape(max_rank=2, empty=False)])
+    first_size = [] if g.op in SPARSE_FOLDS else [const(rows if is_gradient else segments)]
+    yield case(data, indices, ids, *first_size, tol=1e-14)
+
+
 @cases("DynamicPartition", dtypes=ALL)
 def partition(g):
     ids, parts = g.shape(max_rank=2), g.int(1, 4)
@@ -143,10 +172,23 @@ def scatter_nd(g):
 
 
 @cases(*(f"TensorScatter{op}" for op in ["Update", "Add", "Sub", "Min", "Max"]), dtypes=ALL)
+@cases("ScatterNdNonAliasingAdd", dtypes=SUMMED)
 def tensor_scatter(g):
     shape = g.shape(min_rank=1)
     indices, updates = index_tuples(g, shape, g.flip(0.2))
     yield case(g.small(shape), indices, g.small(updates + [2] * g.flip(0.1)))
+
+
+@cases("InplaceUpdate", dtypes=ALL)
+@cases("InplaceAdd", "InplaceSub", dtypes=NUMBERS)
+def inplace(g):
+    shape, count = g.shape(min_rank=1), g.int(0, 4)
+
+    def on_a_copy(x, i, v):  # TensorFlow would write to the array that is fed.
+        return getattr(raw, g.op)(x=raw.DeepCopy(x=x), i=i, v=v)
+
+    rows = g.small([count + g.flip(0.1), *shape[1:]])
+    yield case(g.small(shape), g.small([count], "int32", -7, 7), rows, reference=on_a_copy)
 
 
 @cases("SparseToDense", dtypes=ALL)
@@ -166,6 +208,43 @@ def bincount(g):
     yield case(values, const(g.int(1, 9)), g.small(g.choice(shape, [0])))
 
 
+@cases("DenseBincount", dtypes=REALS)
+def dense_bincount(g):
+    shape, dtype = g.shape(min_rank=1, max_rank=2, long=False), g.index_dtype()
+    values = g.small(shape, dtype, -g.flip(0.1), 7)
+    weights = g.small(g.choice(shape, shape, [0], [9]))
+    yield case(values, const(g.int(1, 9), dtype), weights, binary_output=g.flip(0.3))
+
+
+@cases("HistogramFixedWidth", dtypes=REALS)
+def histogram(g):
+    values = g.choice(g.finite(low=-9, high=9), g.small(low=-9, high=9), g.tensor())
+    limits = array([g.int(0, 2), g.int(2, 8)], g.dtype)
+    yield case(values, limits, const(g.int(0, 9)), dtype=g.index_dtype())
+
+
+@cases("Bucketize", dtypes=REALS)
+def bucketize(g):
+    boundaries = [x / 2 for x in g.ints(g.int(0, 6), -5, 5)]
+    values = g.choice(g.small, g.tensor)()
+    yield case(values, boundaries=sorted(boundaries) if g.flip(0.9) else boundaries)
+
+
+@cases("UnravelIndex", dtypes=["int32", "int64"])
+def unravel_index(g):
+    dims = g.shape(min_rank=1)
+    indices = g.small(
+        g.shape(max_rank=1), low=-g.flip(0.2), high=np.prod(dims) - g.flip(0.8) * all(dims)
+    )
+    yield case(indices, array(dims, g.dtype))
+
+
+@cases("Cross", dtypes=REALS)
+def cross(g):
+    shape = [*g.shape(max_rank=2), 3 + g.flip(0.1)]
+    yield case(g.small(shape), g.small(shape + [1] * g.flip(0.1)))
+
+
 @cases("ReverseSequence", dtypes=ALL)
 def reverse_sequence(g):
     shape = g.shape(min_rank=2, empty=False)
@@ -176,7 +255,7 @@ def reverse_sequence(g):
 
 @cases("Reverse", dtypes=ALL)
 def reverse(g):
-    shape = g.shape(empty=False)  # TensorFlow refuses some empty tensors here.
+    shape = g.shape()
     yield case(g.tensor(shape), g.small([len(shape) + g.flip(0.1)], "bool"))
 
 
@@ -209,7 +288,8 @@ def square_blocks(g):
 
 @cases("LinSpace", dtypes=FLOATS)
 def lin_space(g):
-    yield case(g.finite([]), g.finite([]), const(g.int(0, 20), g.index_dtype()))
+    # The error is absolute: TensorFlow can add a multiple of the step without rounding it.
+    yield case(g.finite([]), g.finite([]), const(g.int(0, 20), g.index_dtype()), tol=1e-14)
 
 
 @cases("Diag", "DiagPart", dtypes=NUMBERS)
@@ -226,9 +306,7 @@ def band(g):
     lower, upper = sorted(g.ints(2, 1 - rows, columns - 1))
     length = min(rows + min(upper, 0), columns - max(lower, 0))
     packed = [*batch, length] if lower == upper else [*batch, upper - lower + 1, length]
-    # An op whose result is known to be empty is optimized away, and so refuses nothing.
-    is_wrong = all(batch) and g.flip(0.1)
-    k = const(lower if lower == upper and g.flip() else [lower, upper + is_wrong])
+    k = const(lower if lower == upper and g.flip() else [lower, upper + g.flip(0.1)])
     align = "_".join(g.choice("LEFT", "RIGHT") for _ in range(2))
     return [*batch, rows, columns], packed, [k], {"align": align} if "V3" in g.op else {}
 
@@ -265,6 +343,17 @@ def scans(g):
     yield case(g.small(shape), axis, exclusive=g.flip(), reverse=g.flip())
 
 
+@cases("CumulativeLogsumexp", dtypes=FLOATS)
+def log_scan(g):
+    shape = g.shape(min_rank=1, long=g.dtype in FLOATS[:2])
+    x = g.finite(shape, low=-9, high=9)
+    if x.size and g.flip(0.3):
+        x.flat[g.int(0, x.size - 1)] = g.choice(-np.inf, 900)
+    tol = {"float16": 4e-3, "bfloat16": 3e-2}.get(g.dtype, 1e-14)
+    axis = const(g.axis(shape) + g.flip(0.1), g.index_dtype())
+    yield case(x, axis, exclusive=g.flip(), reverse=g.flip(), tol=tol)
+
+
 def without_nan(values):
     return np.where(values != values, np.zeros_like(values), values)
 
@@ -274,6 +363,20 @@ def top_k(g):
     shape = g.shape(min_rank=1, max_rank=3)
     values, k = without_nan(g.choice(g.small, g.tensor)(shape)), g.int(0, shape[-1] + 1)
     yield case(values, const(k), index_type=g.choice("int16", "int32", "int64"))
+
+
+@cases("TopK", dtypes=REALS)
+def top_k_by_attr(g):
+    shape = g.shape(min_rank=1, max_rank=3)
+    k = g.int(0, shape[-1] + 1)
+    yield case(g.small(shape), k=k, reference=lambda x: list(raw.TopKV2(input=x, k=k)))
+
+
+@cases("NthElement", dtypes=REALS)
+def nth_element(g):
+    shape = g.shape(min_rank=1, max_rank=3)
+    values = without_nan(g.choice(g.small, g.tensor)(shape))
+    yield case(values, const(g.int(-g.flip(0.1), shape[-1])), reverse=g.flip())
 
 
 @cases("InTopK", "InTopKV2", dtypes=["int32", "int64"])

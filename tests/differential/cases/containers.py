@@ -1,8 +1,6 @@
-"""TensorList, TensorArray and Stack."""
+"""TensorList, TensorArray, Stack and Optional."""
 
 from tests.differential.api import ALL, NUMBERS, array, cases, graph, raw, tf
-
-WITH_ZEROS = [*NUMBERS, "bool"]  # TensorFlow cannot read an unwritten string of a TensorArray.
 
 
 def element_shape(g, shape):
@@ -154,6 +152,71 @@ def sums_of_lists(g):
     yield graph(build)
 
 
+@cases("TensorListConcatLists", "TensorListPushBackBatch", dtypes=ALL)
+def batches_of_lists(g):
+    def build(feed):
+        lists, count = Lists(g, feed), g.int(1, 3)
+        shape = feed(array(lists.shape, "int32"))
+
+        def one():
+            shown = shape if g.flip(0.95) else lists.described()
+            return raw.TensorListFromTensor(tensor=lists.items(g.int(0, 2)), element_shape=shown)
+
+        def batch():
+            return raw.Pack(values=[one() for _ in range(count)])
+
+        if g.op == "TensorListPushBackBatch":
+            items = lists.items(count + g.flip(0.1))
+            result, single = raw.TensorListPushBackBatch(input_handles=batch(), tensor=items), one()
+        else:
+            result, single = (
+                raw.TensorListConcatLists(input_a=make(), input_b=make(), **lists.typed)
+                for make in (batch, one)
+            )
+        return [[lists.stack(x) for x in raw.Unpack(value=result, num=count)], lists.stack(single)]
+
+    yield graph(build)
+
+
+@cases("OptionalFromValue", dtypes=NUMBERS)
+def optionals(g):
+    def build(feed):
+        shape = g.shape()
+        types = {"output_types": [g.dtype, "int32"]}
+
+        def wrapped():
+            return raw.OptionalFromValue(components=[feed(g.small(shape)), feed(g.int(0, 9))])
+
+        def value(optional, declared=None):
+            return raw.OptionalGetValue(optional=optional, output_shapes=[declared, []], **types)
+
+        first, none = wrapped(), raw.OptionalNone()
+        return [
+            [raw.OptionalHasValue(optional=x) for x in (first, none, raw.ZerosLike(x=none))],
+            [value(first, shape), value(raw.AddN(inputs=[first, wrapped()]))],
+            value(raw.ZerosLike(x=first)),
+            value(first, [*shape, 2]),
+            value(none),
+            value(raw.AddN(inputs=[first, none])),
+        ]
+
+    yield graph(build, "OptionalNone", "OptionalHasValue", "OptionalGetValue")
+
+
+@cases("OptionalGetValue")
+def gradient_of_branches_in_a_loop(g):
+    def build(feed):
+        def step(i, x):
+            return i + 1, tf.cond(i % 2 > 0, lambda: tf.sin(x) * x, lambda: tf.tanh(x * 2))
+
+        # The last element has a gradient of some size, which the others' errors are measured by.
+        x, count = feed(array([*g.finite([g.int(0, 9)]), 0.25], g.dtype)), feed(g.int(0, 3))
+        y = tf.while_loop(lambda i, _: i < count, step, [0, x])[1]
+        return [tf.gradients(y, x)]
+
+    yield graph(build, tol=1e-5)
+
+
 def new_array(g, size, shape):
     return raw.TensorArrayV3(
         size=size,
@@ -165,7 +228,7 @@ def new_array(g, size, shape):
     )
 
 
-@cases("TensorArrayWriteV3", dtypes=WITH_ZEROS)
+@cases("TensorArrayWriteV3", dtypes=ALL)
 def write_and_read(g):
     def build(feed):
         shape = g.shape(max_rank=2)
@@ -185,7 +248,7 @@ def write_and_read(g):
     yield graph(build, *(f"TensorArray{name}V3" for name in ["", "Read", "Size", "Close"]))
 
 
-@cases("TensorArrayScatterV3", dtypes=WITH_ZEROS)
+@cases("TensorArrayScatterV3", dtypes=ALL)
 def scatter_and_gather(g):
     def build(feed):
         shape, indices = g.shape(max_rank=2), g.permutation(4)[: g.int(1, 4)]

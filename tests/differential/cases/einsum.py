@@ -4,14 +4,12 @@ import string
 
 import numpy as np
 
-from tests.differential.api import COMPLEX, FLOATS, case, cases, const, known_gap
+from tests.differential.api import COMPLEX, FLOATS, case, cases, const
 
 DTYPES = [*FLOATS, "int32", "int64", *COMPLEX]
 # The projections and the attention of transformers.
 LAYERS = ["abc,cde->abde", "abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd", "abc,dce->adbe"]
 LAYERS += ["bhqd,bhkd->bhqk", "bhqk,bhkd->bqhd", "dc,abc->abd", "bhd,bkhd->bhk", "abc,abd->cd"]
-
-known_gap("Einsum", dtypes=COMPLEX, why="no complex sums and products")
 
 
 def operands(g, shapes):

@@ -12,46 +12,10 @@ from tests.differential.api import (
     array,
     case,
     cases,
-    known_gap,
+    raw,
 )
 
 INEXACT = FLOATS + COMPLEX
-
-known_gap(
-    *(
-        "Abs",
-        "Neg",
-        "Sign",
-        "Square",
-        "Sqrt",
-        "Rsqrt",
-        "Reciprocal",
-        "Inv",
-        "Exp",
-        "Expm1",
-        "Log",
-        "Log1p",
-    ),
-    *("Sin", "Cos", "Tan", "Atan", "Tanh", "Sigmoid", "Add", "AddV2", "AddN", "Sub", "Mul", "Div"),
-    *(
-        "RealDiv",
-        "TruncateDiv",
-        "MulNoNan",
-        "DivNoNan",
-        "Pow",
-        "SquaredDifference",
-        "Equal",
-        "NotEqual",
-    ),
-    *("Cast", "ClipByValue", "Select", "SelectV2", "BiasAdd", "BiasAddV1"),
-    dtypes=COMPLEX,
-    why="no elementwise ops on complex numbers",
-)
-known_gap(
-    *("Add", "Equal", "NotEqual", "Select", "SelectV2"),
-    dtypes=["string"],
-    why="no elementwise ops on strings",
-)
 
 
 def pair(g):
@@ -77,14 +41,22 @@ def exact_unary(g):
 # The sign of a zero result depends on the element's position in TensorFlow.
 @cases("Sign", "Rint", "Relu", "Relu6", dtypes=NUMBERS)
 @cases("Round", dtypes=FLOATS)  # It turns every integer into 0 there.
-@cases("Sqrt", "Rsqrt", "Reciprocal", "Inv", "Exp", "Expm1", "Log", "Log1p", dtypes=INEXACT)
+@cases("Sqrt", "Rsqrt", "Exp", "Expm1", "Log", dtypes=INEXACT)
+@cases("Reciprocal", "Inv", "Log1p", dtypes=FLOATS)
 @cases("Tanh", "Atan", "Erf", "Softsign", dtypes=INEXACT)
 def unary(g):
     yield case(g.tensor())
 
 
+@cases("Reciprocal", "Inv", dtypes=COMPLEX)
+def complex_reciprocal(g):
+    x = g.tensor()
+    yield case(without(x, np.isinf(x)))  # TensorFlow's vector code makes NaN of those, not 0.
+
+
 # Near their zeros these have a small absolute error, and a large relative one.
 @cases("Sin", "Cos", "Sigmoid", "Erfc", dtypes=INEXACT)
+@cases("Log1p", dtypes=COMPLEX)
 def bounded(g):
     x = g.tensor()
     yield case(np.append(x, array([1], g.dtype)), tol=1e-14)
@@ -101,7 +73,7 @@ def leaky_relu(g):
     yield case(g.tensor(), alpha=g.choice(0.2, 0.0, 1.0, 3.0, -0.5))
 
 
-@cases("Invert", dtypes=INTEGERS)
+@cases("Invert", "PopulationCount", dtypes=INTEGERS)
 @cases("LogicalNot", dtypes=["bool"])
 def complement(g):
     yield case(g.tensor())
@@ -129,7 +101,7 @@ def division(g):
     x, y = pair(g)
     if g.dtype in INTEGERS:
         y = without(y, (y == 0) | (y == -1))  # The least integer over -1 can trap in TensorFlow.
-        if g.flip(0.3) and "Truncate" not in g.op:  # For those TensorFlow says INTERNAL.
+        if g.flip(0.3):
             yield case(g.small([3]), array([1, 0, 2], g.dtype))
     yield case(x, y)
     yield from mismatched(g)
@@ -144,6 +116,13 @@ def power(g):
     else:
         yield case(g.small(x, low=-9, high=9), g.small(y, low=0, high=12))
         yield case(g.small([2]), array([1, -1], g.dtype))
+
+
+@cases("AccumulateNV2", dtypes=NUMBERS)
+def accumulate_n(g):
+    shape = g.shape()
+    terms = [g.small(shape) for _ in range(g.int(1, 4))]
+    yield case(terms, shape=shape, reference=lambda terms: raw.AddN(inputs=terms))
 
 
 @cases("AddN", dtypes=NUMBERS)

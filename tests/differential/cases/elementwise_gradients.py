@@ -1,6 +1,6 @@
 """The gradient ops of elementwise functions, and functions that gradients are written with."""
 
-from tests.differential.api import COMPLEX, FLOATS, REALS, case, cases, known_gap
+from tests.differential.api import COMPLEX, FLOATS, REALS, case, cases
 
 GATES = ("ReluGrad", "Relu6Grad")
 ACTIVATIONS = ("LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad", "SoftsignGrad")
@@ -10,7 +10,8 @@ ZERO_TIMES = ("Xlogy", "Xlog1py", "Xdivy")
 
 
 def tolerance(g):
-    return {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-6, "float64": 1e-14}[g.dtype]
+    wide = {"float32": 1e-6, "float64": 1e-14, "complex64": 1e-6, "complex128": 1e-14}
+    return (wide | {"float16": 4e-3, "bfloat16": 3e-2})[g.dtype]
 
 
 @cases(*GATES, dtypes=REALS)
@@ -23,19 +24,15 @@ def gates(g):
 @cases(*ACTIVATIONS, *FUNCTIONS, dtypes=FLOATS + COMPLEX)
 def gradients(g):
     shape = g.shape()
-    yield case(g.finite(shape), g.finite(shape), tol=1e-6 if g.dtype in COMPLEX else tolerance(g))
+    yield case(g.finite(shape), g.finite(shape), tol=tolerance(g))
 
 
 @cases(*TRIGONOMETRY, dtypes=FLOATS + COMPLEX)
 def trigonometry(g):
-    yield case(g.finite(), tol=1e-6 if g.dtype in COMPLEX else tolerance(g))
+    yield case(g.finite(), tol=tolerance(g))
 
 
 @cases(*ZERO_TIMES, dtypes=FLOATS + COMPLEX)
 def zero_times(g):
     x, y = g.broadcast_shapes(2)
-    yield case(g.small(x), g.small(y), tol=1e-6 if g.dtype in COMPLEX else tolerance(g))
-
-
-for op in FUNCTIONS + TRIGONOMETRY + ZERO_TIMES:
-    known_gap(op, dtypes=COMPLEX, why="no complex arithmetic")
+    yield case(g.small(x), g.small(y), tol=tolerance(g))

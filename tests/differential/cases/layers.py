@@ -3,7 +3,6 @@
 import numpy as np
 
 from tests.differential.api import (
-    COMPLEX,
     FLOATS,
     NUMBERS,
     REALS,
@@ -11,12 +10,9 @@ from tests.differential.api import (
     case,
     cases,
     const,
-    known_gap,
     raw,
     tf,
 )
-
-known_gap("Sum", "Mean", "Prod", dtypes=COMPLEX, why="no complex reductions")
 
 
 def reduction_arguments(g, shape):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tests.differential.api import ALL, FLOATS, NUMBERS, array, case, cases, const
+from tests.differential.api import ALL, FLOATS, NUMBERS, array, case, cases, const, tf
 
 
 def index(g, values):
@@ -89,7 +89,12 @@ def fill(g):
     yield moved(index(g, spoiled(g, g.shape())), g.tensor([] if g.flip(0.9) else [2]))
 
 
-@cases("ZerosLike", "OnesLike", dtypes=ALL)
+@cases("Empty", dtypes=ALL)
+def empty(g):
+    yield moved(const(spoiled(g, g.shape())), dtype=g.dtype, init=True)
+
+
+@cases("ZerosLike", "OnesLike", "DeepCopy", "GuaranteeConst", dtypes=ALL)
 def fill_like(g):
     yield moved(g.tensor())
 
@@ -129,6 +134,19 @@ def tile(g):
     shape = g.shape(max_size=3)
     multiples = [g.choice(1, 1, 2, 2, 3, 0) for _ in shape]
     yield moved(g.tensor(shape), index(g, spoiled(g, multiples)))
+
+
+@cases("TileGrad", dtypes=["float32", "float64", "int32", "int64", "complex64"])
+def tile_grad(g):
+    shape = g.shape(max_rank=3, max_size=3)
+    multiples = g.ints(len(shape), 1, 3)
+    split = [size for pair in zip(multiples, shape, strict=True) for size in pair]
+
+    def summed(x, _):
+        return tf.reduce_sum(tf.reshape(x, split), list(range(0, len(split), 2)))
+
+    tiled = [size * count for size, count in zip(shape, multiples, strict=True)]
+    yield case(g.small(tiled), const(multiples), reference=summed)
 
 
 @cases("BroadcastTo", dtypes=ALL)
@@ -176,6 +194,13 @@ def pack(g):
     yield moved(values, axis=g.int(-len(shape) - 1, len(shape) + 1))
 
 
+@cases("ParallelConcat", dtypes=ALL)
+def parallel_concat(g):
+    row, count = g.shape(max_rank=3), g.int(1, 4)
+    values = [g.tensor([1, *row]) for _ in range(count)]
+    yield moved(values, shape=[count, *row], reference=lambda rows: tf.concat(rows, 0))
+
+
 @cases("Unpack", dtypes=ALL)
 def unpack(g):
     shape = g.shape(min_rank=1, long=False)
@@ -196,7 +221,7 @@ def split_v(g):
     shape, sizes = g.shape(min_rank=1), g.ints(g.int(1, 4), 0, 4)
     axis = g.axis(shape)
     shape[axis] = sum(sizes) + g.flip(0.1)
-    if len(sizes) > 1 and g.flip():  # TensorFlow refuses a lone -1, which graphopt takes.
+    if g.flip():
         sizes[g.axis(sizes)] = -1
     yield moved(g.tensor(shape), index(g, sizes), const(axis), num_split=len(sizes))
 

@@ -1,6 +1,6 @@
 """Losses, and the gradient of a bias."""
 
-from tests.differential.api import COMPLEX, FLOATS, NUMBERS, array, case, cases, known_gap
+from tests.differential.api import FLOATS, NUMBERS, array, case, cases
 
 TOLERANCE = {"float16": 1e-2, "bfloat16": 8e-2, "float32": 2e-6, "float64": 1e-14}
 
@@ -11,9 +11,6 @@ def bias_gradient(g):
     yield case(g.small(shape, low=-1, high=1), data_format=g.choice("NHWC", "NCHW"))
     if g.flip(0.2):
         yield case(g.small([3]))
-
-
-known_gap("BiasAddGrad", dtypes=COMPLEX, why="no complex sums")
 
 
 @cases("L2Loss", dtypes=FLOATS)

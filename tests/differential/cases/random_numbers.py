@@ -88,6 +88,18 @@ def stateless_bits(g):
     yield case(filled_shape(g), *source(g), dtype=g.dtype)
 
 
+@cases("StatelessShuffle", dtypes=ALL)
+def stateless_shuffle(g):
+    key, counter = g.tensor([1], "uint64"), g.tensor([2], "uint64")
+    yield case(g.tensor(), key, counter, array(g.choice(1, 3), "int32"), tol=0)
+
+
+@cases("StatelessMultinomial", dtypes=FLOATS)
+def stateless_multinomial(g):
+    logits, samples = g.tensor([g.int(0, 3), g.int(0, 6)]), const(g.int(-1, 7))
+    yield case(logits, samples, g.tensor([2], g.index_dtype()), output_dtype=g.index_dtype())
+
+
 @cases("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
 def key_and_counter(g):
     yield case(*source(g))

@@ -12,10 +12,10 @@ from tests.differential.api import (
     array,
     cases,
     graph,
-    known_gap,
     raw,
     tf,
 )
+from tests.differential.cases.layout import strided_subscript
 
 UPDATES = ["Update", "Add", "Sub", "Mul", "Div", "Min", "Max"]
 PLACE_UPDATES = ["NdUpdate", "NdAdd", "NdSub", "NdMin", "NdMax"]
@@ -26,7 +26,7 @@ class Variable:
 
     def __init__(self, g, value, hide_shape=False):
         shape = tf.TensorShape(None) if hide_shape else value.shape
-        if "Resource" in g.op or g.op.endswith(("Op", "Shape", "Read")):
+        if "Resource" in g.op or g.op.endswith(("Op", "Shape", "Read", "Skip")):
             self.handle = raw.VarHandleOp(dtype=value.dtype, shape=shape, shared_name=g.name())
             self.initializer = raw.AssignVariableOp(resource=self.handle, value=value)
             self.read = raw.ReadVariableOp(resource=self.handle, dtype=value.dtype)
@@ -218,11 +218,22 @@ def scatter_places(g):
     yield update_case(g, draw(shape), indices, draw(given), bad_indices_policy=policy)
 
 
-known_gap(
-    *(f"{form}ScatterNd{how}" for form in ("", "Resource") for how in ("Add", "Sub")),
-    dtypes=["bool"],
-    why="no sums of bools",
-)
+@cases("StridedSliceAssign", "ResourceStridedSliceAssign", dtypes=ALL)
+def slice_assign(g):
+    shape = g.shape(min_rank=1)
+    subscript, bounds, masks = strided_subscript(g, shape)
+    sliced = list(np.empty(shape)[subscript].shape)
+    given = g.choice(sliced, sliced, sliced[1:], [7, *sliced])
+    bounds = array(bounds, g.index_dtype())
+    yield update_case(g, g.tensor(shape), *bounds, g.tensor(given), **masks)
+
+
+@cases("RngSkip", "RngReadAndSkip", dtypes=["int64"])
+def generator_state(g):
+    types = ("int64", "int64") if g.op == "RngSkip" else ("int32", "uint64")
+    state, count = g.tensor([g.choice(3, 3, 4, 2)]), g.choice(0, 1, 77, 2**40)
+    yield update_case(g, state, array(1, types[0]), array(count, types[1]))
+
 
 # For each rule: its slots, and the scalars that come before and after the gradient.
 RULES = {
@@ -239,8 +250,7 @@ FORMS = ["Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"]
 TRAINING = [form + rule for form in FORMS for rule in RULES if hasattr(raw, form + rule)]
 # TensorFlow rounds each operation on 16-bit floats, and graphopt only the results.
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-6, "float64": 1e-14}
-
-known_gap(*TRAINING, dtypes=COMPLEX, why="no training of complex numbers")
+TOLERANCES |= {"complex64": 1e-6, "complex128": 1e-14}
 
 
 def training_attrs(g, rule):

@@ -1,0 +1,127 @@
+// Vectors of lists, and the ops that work on each list of one.
+
+#include <memory>
+#include <vector>
+
+#include "kernels/containers/items.h"
+#include "kernels/containers/kernels.h"
+#include "kernels/containers/tensor_list.h"
+
+namespace graphopt {
+namespace {
+
+using Lists = std::vector<TensorList>;
+
+struct ListBatch : Object {
+  Lists lists;
+};
+
+absl::StatusOr<Lists> ListsOf(const Tensor& handle) {
+  if (handle.rank() == 0) {
+    ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(handle));
+    return Lists{*list};
+  }
+  ASSIGN_OR_RETURN(const ListBatch* batch, ObjectOf<ListBatch>(handle, "a vector of lists"));
+  return batch->lists;
+}
+
+Tensor BatchOf(Lists lists) {
+  const int64_t count = std::ssize(lists);
+  auto batch = std::make_shared<ListBatch>();
+  batch->lists = std::move(lists);
+  return HandleOf(DType::kVariant, std::move(batch), {count});
+}
+
+absl::Status CheckAxis(const AttrMap& attrs) {
+  const int64_t axis = attrs.Int("axis");
+  return axis == 0 || axis == -1 ? absl::OkStatus() : Invalid("a vector has no axis ", axis);
+}
+
+absl::Status Pack(const AttrMap& attrs, const TensorCall& call) {
+  Lists lists;
+  lists.reserve(call.inputs.size());
+  for (const Tensor* input : call.inputs) {
+    if (input->rank() != 0) return absl::UnimplementedError("only single lists can be packed");
+    ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(*input));
+    lists.push_back(*list);
+  }
+  RETURN_IF_ERROR(CheckAxis(attrs));
+  call.outputs[0] = BatchOf(std::move(lists));
+  return absl::OkStatus();
+}
+
+absl::Status Unpack(const AttrMap& attrs, const TensorCall& call) {
+  RETURN_IF_ERROR(CheckRank(call.input(0), 1, "value"));
+  RETURN_IF_ERROR(CheckAxis(attrs));
+  ASSIGN_OR_RETURN(Lists lists, ListsOf(call.input(0)));
+  if (lists.size() != call.outputs.size()) {
+    return Invalid("num is ", call.outputs.size(), ", but there are ", lists.size(), " lists");
+  }
+  for (size_t i = 0; i < lists.size(); ++i) call.outputs[i] = std::move(lists[i]).IntoHandle();
+  return absl::OkStatus();
+}
+
+absl::Status Append(TensorList& list, const TensorList& more) {
+  if (list.element_shape() != more.element_shape()) {
+    return Invalid("the element shapes ", list.element_shape(), " and ", more.element_shape(),
+                   " differ");
+  }
+  const int64_t start = list.size();
+  if (more.size() > TensorList::kMaxSize - start) return Invalid("the joined list is too long");
+  list.Resize(start + more.size());
+  for (int64_t i = 0; i < more.size(); ++i) {
+    if (const Tensor* item = more.Get(i)) RETURN_IF_ERROR(list.Set(start + i, *item));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ConcatLists(const AttrMap& attrs, const TensorCall& call) {
+  if (call.input(0).dims() != call.input(1).dims()) {
+    return Invalid("input_a is ", call.input(0), ", but input_b is ", call.input(1));
+  }
+  ASSIGN_OR_RETURN(Lists fronts, ListsOf(call.input(0)));
+  ASSIGN_OR_RETURN(const Lists backs, ListsOf(call.input(1)));
+  for (size_t i = 0; i < fronts.size(); ++i) {
+    RETURN_IF_ERROR(CheckItemType(fronts[i].dtype(), attrs.Type("element_dtype")));
+    RETURN_IF_ERROR(CheckItemType(backs[i].dtype(), attrs.Type("element_dtype")));
+    RETURN_IF_ERROR(Append(fronts[i], backs[i]));
+  }
+  call.outputs[0] =
+      call.input(0).rank() == 0 ? std::move(fronts[0]).IntoHandle() : BatchOf(std::move(fronts));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Tensor>> SlicesOf(const Tensor& whole) {
+  if (whole.dtype() != DType::kVariant || whole.rank() == 0) return Unstack(whole);
+  ASSIGN_OR_RETURN(Lists lists, ListsOf(whole));
+  std::vector<Tensor> handles(lists.size());
+  for (size_t i = 0; i < lists.size(); ++i) handles[i] = std::move(lists[i]).IntoHandle();
+  return handles;
+}
+
+absl::Status PushBackBatch(const TensorCall& call) {
+  RETURN_IF_ERROR(CheckRank(call.input(0), 1, "input_handles"));
+  ASSIGN_OR_RETURN(Lists lists, ListsOf(call.input(0)));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> items, SlicesOf(call.input(1)));
+  if (items.size() != lists.size()) {
+    return Invalid("there are ", lists.size(), " lists for the slices of ", call.input(1));
+  }
+  for (size_t i = 0; i < lists.size(); ++i) {
+    RETURN_IF_ERROR(lists[i].Set(lists[i].size(), items[i]));
+  }
+  call.outputs[0] = BatchOf(std::move(lists));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddListBatchKernels(TensorKernelRegistry& registry) {
+  registry.insert({
+      {"Pack/variant", WithAttrs<Pack>},
+      {"Unpack/variant", WithAttrs<Unpack>},
+      {"TensorListConcatLists", WithAttrs<ConcatLists>},
+      {"TensorListPushBackBatch", Plain<PushBackBatch>},
+  });
+}
+
+}  // namespace graphopt
