@@ -9,10 +9,10 @@
 #include "absl/strings/numbers.h"
 #include "graph/status_macros.h"
 #include "tools/cli/job.h"
-#include "tools/cli/json.h"
 #include "tools/cli/profile.h"
 #include "tools/cli/subcommands.h"
 #include "tools/cli/table.h"
+#include "tools/json/json.h"
 
 namespace graphopt {
 namespace {

@@ -1,6 +1,6 @@
 #include "tools/cli/chrome_trace.h"
 
-#include "tools/cli/json.h"
+#include "tools/json/json.h"
 
 namespace graphopt {
 namespace {

@@ -3,13 +3,13 @@
 
 #include "absl/strings/str_format.h"
 #include "graph/status_macros.h"
-#include "tools/cli/json.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/shape_flag.h"
 #include "tools/cli/subcommands.h"
 #include "tools/cli/table.h"
 #include "tools/cost/summary.h"
+#include "tools/json/json.h"
 
 namespace graphopt {
 namespace {

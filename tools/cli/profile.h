@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "executor/trace.h"
-#include "tools/cli/json.h"
+#include "tools/json/json.h"
 
 namespace graphopt {
 

@@ -5,6 +5,7 @@
 #include "graph/link.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
+#include "tools/cost/called_bodies.h"
 #include "tools/cost/node_cost.h"
 
 namespace graphopt {
@@ -79,46 +80,23 @@ class CostCounter {
 
   // Returns whether the node runs any.
   bool CountFunctionsOf(const Node& node, const GraphHeader& header) {
-    if (node.Has(Trait::kOpaque)) return false;
-    if (node.Has(Trait::kCall)) {
-      CountBody(node, Callee(node).name, [&] { return InstantiateCall(node, header); });
-      return true;
-    }
-    std::vector<FunctionRef> functions;
-    for (const AttrDef& attr : node.op().attrs) {
-      if (attr.kind == "func") functions.push_back(node.attrs().Get<FunctionRef>(attr.name));
-      if (attr.kind == "list(func)") functions = node.attrs().List(attr.name).functions;
-    }
+    const std::vector<FunctionRef> functions = FunctionsRunBy(node);
     for (const FunctionRef& function : functions) {
-      summary_.has_control_flow = true;
-      CountBody(node, function.name, [&] { return InstantiatePart(node, function, header); });
+      summary_.has_control_flow |= !node.Has(Trait::kCall);
+      CountBody(node, function, header);
     }
     return !functions.empty();
   }
 
-  // A branch, or a loop's condition or body on the loop's first values.
-  static absl::StatusOr<FunctionBody> InstantiatePart(const Node& node, const FunctionRef& function,
-                                                      const GraphHeader& header) {
-    const bool has_selector = node.op().inputs.size() > 1;  // If and Case, but not While.
-    std::vector<ValueType> arguments;
-    for (int i = has_selector ? 1 : 0; i < node.num_inputs(); ++i) {
-      arguments.push_back(node.input(i).type());
-    }
-    const bool is_condition = function == node.attrs().Get<FunctionRef>("cond") &&
-                              function != node.attrs().Get<FunctionRef>("body");
-    const std::vector<DType> results(is_condition ? 1 : node.num_outputs(), DType::kUnknown);
-    return InstantiateFunction(node, function, arguments, results, header);
-  }
-
   // A body that is recursive, too deep or broken is an unknown term.
-  void CountBody(const Node& user, const std::string& name,
-                 const std::function<absl::StatusOr<FunctionBody>()>& instantiate) {
+  void CountBody(const Node& user, const FunctionRef& function, const GraphHeader& header) {
     constexpr size_t kMaxDepth = 100;
+    const std::string& name = function.name;
     if (budget_ <= 0 || callers_.size() >= kMaxDepth || !callers_.insert(name).second) {
       Add(user, {});
       return;
     }
-    absl::StatusOr<FunctionBody> body = instantiate();
+    absl::StatusOr<FunctionBody> body = InstantiateRunBy(user, function, header);
     if (body.ok() && ExposeShapes(body->graph, EndpointsOf(*body)).ok()) {
       Count(body->graph);
     } else {

@@ -1,6 +1,7 @@
-#ifndef TOOLS_CLI_JSON_H_
-#define TOOLS_CLI_JSON_H_
+#ifndef TOOLS_JSON_JSON_H_
+#define TOOLS_JSON_JSON_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,10 +17,18 @@ class Json {
 
   static Json Null() { return Json("null"); }
   static Json Bool(bool value) { return Json(value ? "true" : "false"); }
+  static Json Integer(int64_t value) { return Json(std::to_string(value)); }
   static Json Number(double value);  // Null unless it is finite.
   static Json String(std::string_view value);
   static Json Array(const std::vector<Json>& items);
   static Json Object(const Members& members);
+  template <typename Range, typename ToJson>
+  static Json ArrayOf(const Range& range, ToJson to_json) {
+    std::vector<Json> items;
+    items.reserve(range.size());
+    for (const auto& item : range) items.push_back(to_json(item));
+    return Array(items);
+  }
 
   const std::string& text() const { return text_; }
 
@@ -31,4 +40,4 @@ class Json {
 
 }  // namespace graphopt
 
-#endif  // TOOLS_CLI_JSON_H_
+#endif  // TOOLS_JSON_JSON_H_

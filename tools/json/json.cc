@@ -1,4 +1,4 @@
-#include "tools/cli/json.h"
+#include "tools/json/json.h"
 
 #include <cmath>
 
