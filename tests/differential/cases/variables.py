@@ -231,7 +231,8 @@ def slice_assign(g):
 @cases("RngSkip", "RngReadAndSkip", dtypes=["int64"])
 def generator_state(g):
     types = ("int64", "int64") if g.op == "RngSkip" else ("int32", "uint64")
-    state, count = g.tensor([g.choice(3, 3, 4, 2)]), g.choice(0, 1, 77, 2**40)
+    longest = 4 if g.op == "RngSkip" else 3  # TensorFlow reads a longer state into too few words.
+    state, count = g.tensor([g.choice(3, 3, longest, 2)]), g.choice(0, 1, 77, 2**40)
     yield update_case(g, state, array(1, types[0]), array(count, types[1]))
 
 
