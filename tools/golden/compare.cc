@@ -25,14 +25,13 @@ std::complex<double> ComplexAt(const Tensor& tensor, int64_t index) {
   return tensor.data<std::complex<double>>()[index];
 }
 
-bool ElementsMatch(const Tensor& actual, const Tensor& expected, int64_t index, double tolerance) {
+bool ElementsMatch(const Tensor& actual, const Tensor& expected, int64_t index, Closeness close) {
   const DType dtype = actual.dtype();
-  if (IsFloating(dtype)) return Close(actual.DoubleAt(index), expected.DoubleAt(index), tolerance);
+  if (IsFloating(dtype)) return close(actual.DoubleAt(index), expected.DoubleAt(index));
   if (IsComplex(dtype)) {
     const std::complex<double> got = ComplexAt(actual, index);
     const std::complex<double> wanted = ComplexAt(expected, index);
-    return Close(got.real(), wanted.real(), tolerance) &&
-           Close(got.imag(), wanted.imag(), tolerance);
+    return close(got.real(), wanted.real()) && close(got.imag(), wanted.imag());
   }
   if (dtype == DType::kString) {
     return actual.data<std::string>()[index] == expected.data<std::string>()[index];
@@ -53,6 +52,13 @@ std::string Coordinates(const Dims& dims, int64_t index) {
 
 std::optional<std::string> Difference(const Tensor& actual, const Tensor& expected,
                                       double tolerance) {
+  return Difference(actual, expected, [tolerance](double got, double wanted) {
+    return Close(got, wanted, tolerance);
+  });
+}
+
+std::optional<std::string> Difference(const Tensor& actual, const Tensor& expected,
+                                      Closeness close) {
   if (actual.dtype() != expected.dtype() || actual.dims() != expected.dims()) {
     return absl::StrCat("expected ", expected, ", got ", actual);
   }
@@ -60,7 +66,7 @@ std::optional<std::string> Difference(const Tensor& actual, const Tensor& expect
   int64_t differing = 0;
   int64_t first = 0;
   for (int64_t index = 0; index < size; ++index) {
-    if (!ElementsMatch(actual, expected, index, tolerance) && differing++ == 0) first = index;
+    if (!ElementsMatch(actual, expected, index, close) && differing++ == 0) first = index;
   }
   if (differing == 0) return std::nullopt;
   std::string values = absl::StrCat("expected ", FormatElement(expected, first), ", got ",
