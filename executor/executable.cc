@@ -23,11 +23,14 @@ absl::StatusOr<OptimizerReport> OptimizeWithin(Graph& graph, const Boundary& bou
   // With no endpoints at all the optimizer would keep every sink.
   if (endpoints.targets.empty()) graph.RemoveAllButInputsOf({});
   return Optimize(graph, endpoints,
-                  {.disabled = session.disabled,
+                  {.only = session.only,
+                   .disabled = session.disabled,
                    .fast_math = session.fast_math,
                    .clustering = clustering,
                    .placement = session.soft_placement ? Placement::kSoft : Placement::kStrict,
-                   .verify = session.verify});
+                   .verify = session.verify,
+                   .mixed_precision = session.mixed_precision,
+                   .strip_debug = session.strip_debug});
 }
 
 // Folding gives each plan its own copy of a weight; this leaves one.

@@ -25,6 +25,10 @@ enum class Jit : uint8_t {
 struct SessionOptions {
   std::set<std::string> disabled;  // Passes and rules, as in OptimizerOptions.
   bool fast_math = false;
+  // These three are as in OptimizerOptions.
+  std::set<std::string> only;
+  DType mixed_precision = DType::kUnknown;
+  bool strip_debug = false;
   bool soft_placement = true;
   bool verify = false;  // As in OptimizerOptions.
   Jit jit = Jit::kAuto;

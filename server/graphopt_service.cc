@@ -30,11 +30,81 @@ absl::StatusOr<Graph> TakeSource(Request& request) {
   return Link(std::move(spec));
 }
 
+// Spells `only` as rules that are disabled, so that a request's own list cannot bring one back.
+void DisableAllButOnly(SessionOptions& options) {
+  if (options.only.empty()) return;
+  for (const RuleInfo& rule : AllRules()) {
+    const bool stays = rule.numerics == "opt-in" || options.only.contains(std::string(rule.pass)) ||
+                       options.only.contains(std::string(rule.name));
+    if (!stays) options.disabled.emplace(rule.name);
+  }
+}
+
 template <typename Request>
 SessionOptions WithSwitches(const Request& request, SessionOptions options) {
   options.fast_math |= request.fast_math();
   options.disabled.insert(request.disable().begin(), request.disable().end());
+  if (!request.passes().empty()) {
+    DisableAllButOnly(options);
+    options.only = {request.passes().begin(), request.passes().end()};
+  }
   return options;
+}
+
+absl::StatusOr<InputChanges> TakeInputChanges(v1::OptimizeRequest& request) {
+  InputChanges changes = {.cuts = {request.inputs().begin(), request.inputs().end()}};
+  RepeatBudget budget;
+  for (auto& [name, proto] : *request.mutable_bind()) {
+    absl::StatusOr<Tensor> value = TakeFeed(name, proto, budget);
+    RETURN_IF_ERROR(WithContext(value.status(), "bind"));
+    changes.values[name] = *std::move(value);
+  }
+  for (const auto& [name, proto] : request.shapes()) {
+    if (proto.dim_size() > kMaxRank) {
+      return Invalid("the shape of \"", name, "\" has over ", kMaxRank, " dimensions");
+    }
+    changes.shapes[name] = ShapeFromProto(proto);
+  }
+  return changes;
+}
+
+absl::StatusOr<OptimizerOptions> TakeOptions(v1::OptimizeRequest& request,
+                                             const SessionOptions& defaults) {
+  auto is_off_or_16_bits = [](DType dtype) {
+    return dtype == DType::kUnknown || dtype == DType::kHalf || dtype == DType::kBFloat16;
+  };
+  const auto precision = static_cast<DType>(request.mixed_precision());
+  if (!is_off_or_16_bits(precision)) {
+    return Invalid("mixed_precision takes DT_HALF or DT_BFLOAT16, not ", precision);
+  }
+  const auto weights = static_cast<DType>(request.weights());
+  if (!is_off_or_16_bits(weights) && weights != DType::kInt8) {
+    return Invalid("weights takes DT_INT8, DT_HALF or DT_BFLOAT16, not ", weights);
+  }
+  ASSIGN_OR_RETURN(InputChanges inputs, TakeInputChanges(request));
+  const SessionOptions switches = WithSwitches(request, defaults);
+  return OptimizerOptions{.only = switches.only,
+                          .disabled = switches.disabled,
+                          .fast_math = switches.fast_math,
+                          .clustering = request.clusters() ? Clustering::kAuto : Clustering::kNone,
+                          .inputs = std::move(inputs),
+                          .mixed_precision = precision,
+                          .weight_storage = weights,
+                          .strip_debug = request.strip_debug(),
+                          .strip_devices = request.strip_devices(),
+                          .explain = request.explain()};
+}
+
+void EventToProto(const Event& event, v1::Report::Event& proto) {
+  proto.set_fired(event.fired);
+  proto.set_pass(event.pass);
+  proto.set_rule(event.rule);
+  proto.set_function(event.function);
+  proto.set_node(event.node);
+  proto.set_op(event.op);
+  proto.set_reason(event.reason);
+  proto.mutable_absorbed()->Add(event.absorbed.begin(), event.absorbed.end());
+  proto.mutable_results()->Add(event.results.begin(), event.results.end());
 }
 
 void ReportToProto(const OptimizerReport& report, v1::Report& proto) {
@@ -50,6 +120,7 @@ void ReportToProto(const OptimizerReport& report, v1::Report& proto) {
   proto.mutable_ops_after()->insert(report.ops_after.begin(), report.ops_after.end());
   proto.set_clusters(report.clusters);
   proto.mutable_kept_sinks()->Add(report.kept_sinks.begin(), report.kept_sinks.end());
+  for (const Event& event : report.events) EventToProto(event, *proto.add_events());
 }
 
 class GraphoptService final : public v1::Graphopt::Service {
@@ -70,11 +141,7 @@ class GraphoptService final : public v1::Graphopt::Service {
   absl::Status OptimizeOnce(v1::OptimizeRequest& request, v1::OptimizeResponse& response) const {
     const bool as_file = request.has_graph_file();
     ASSIGN_OR_RETURN(Graph graph, TakeSource(request));
-    const SessionOptions switches = WithSwitches(request, defaults_);
-    const OptimizerOptions options{
-        .disabled = switches.disabled,
-        .fast_math = switches.fast_math,
-        .clustering = request.clusters() ? Clustering::kAuto : Clustering::kNone};
+    ASSIGN_OR_RETURN(const OptimizerOptions options, TakeOptions(request, defaults_));
     const Endpoints endpoints{.feeds = {request.feeds().begin(), request.feeds().end()},
                               .fetches = {request.fetches().begin(), request.fetches().end()},
                               .targets = {request.targets().begin(), request.targets().end()}};

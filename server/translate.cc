@@ -19,6 +19,25 @@ bool GrapplerRuns(const tf::RewriterConfig& config, std::string_view name,
   return std::ranges::find(config.optimizers(), name) != config.optimizers().end();
 }
 
+// The same for one that is off by default.
+bool GrapplerOptsIn(const tf::RewriterConfig& config, std::string_view name,
+                    tf::RewriterConfig::Toggle toggle) {
+  return GrapplerRuns(config, name,
+                      toggle == tf::RewriterConfig::DEFAULT ? tf::RewriterConfig::OFF : toggle);
+}
+
+DType MixedPrecisionOf(const tf::RewriterConfig& config) {
+  if (GrapplerOptsIn(config, "auto_mixed_precision_mkl", config.auto_mixed_precision_mkl()) ||
+      GrapplerOptsIn(config, "auto_mixed_precision_onednn_bfloat16",
+                     config.auto_mixed_precision_onednn_bfloat16())) {
+    return DType::kBFloat16;
+  }
+  const bool in_half =
+      GrapplerOptsIn(config, "auto_mixed_precision", config.auto_mixed_precision()) ||
+      GrapplerOptsIn(config, "auto_mixed_precision_cpu", config.auto_mixed_precision_cpu());
+  return in_half ? DType::kHalf : DType::kUnknown;
+}
+
 // TensorFlow inlines, folds and merges in two places, so each of these stays on while either is.
 std::vector<std::pair<std::string_view, bool>> PassSwitches(const tf::GraphOptions& options) {
   const tf::RewriterConfig& rewrites = options.rewrite_options();
@@ -68,8 +87,11 @@ absl::StatusOr<SessionOptions> ApplyConfig(const tf::ConfigProto& config, Sessio
   for (const auto& [pass, on] : PassSwitches(graph_options)) {
     if (!on) options.disabled.emplace(pass);
   }
+  const tf::RewriterConfig& rewrites = graph_options.rewrite_options();
+  options.mixed_precision = MixedPrecisionOf(rewrites);
+  options.strip_debug = GrapplerOptsIn(rewrites, "debug_stripper", rewrites.debug_stripper());
   if (graph_options.optimizer_options().global_jit_level() == tf::OptimizerOptions::OFF ||
-      graph_options.rewrite_options().disable_meta_optimizer()) {
+      rewrites.disable_meta_optimizer()) {
     options.jit = Jit::kOff;
   }
   options.soft_placement = config.allow_soft_placement();

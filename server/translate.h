@@ -15,7 +15,7 @@
 
 namespace graphopt {
 
-// `options` with whatever the client switches off.
+// `options` with whatever the client switches off, and the opt-in passes that it asks for.
 absl::StatusOr<SessionOptions> ApplyConfig(const tensorflow::ConfigProto& config,
                                            SessionOptions options);
 // How devices are checked when nodes arrive, as opposed to when a run needs them.
