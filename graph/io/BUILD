@@ -4,7 +4,6 @@ cc_library(
         "file.cc",
         "format_tensor.cc",
         "literal.cc",
-        "literal.h",
         "notation.cc",
         "npy.cc",
         "read_graph_file.cc",
@@ -13,6 +12,7 @@ cc_library(
     hdrs = [
         "file.h",
         "graph_file.h",
+        "literal.h",
         "notation.h",
         "npy.h",
     ],

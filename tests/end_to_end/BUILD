@@ -2,10 +2,13 @@ cc_test(
     name = "end_to_end_test",
     srcs = [
         "command_test.cc",
+        "explaining_test.cc",
         "harness.cc",
         "harness.h",
         "inspect_test.cc",
         "server_test.cc",
+        "steering_test.cc",
+        "verifying_test.cc",
         "watching_test.cc",
     ],
     data = [

@@ -33,7 +33,7 @@ std::string Saved(const std::string& path) { return FormatTensor(ReadNpy(path).v
 TEST_F(UsageTest, HelpHasExamples) {
   EXPECT_THAT(Graphopt({"--help"}), Prints({"optimize", "serve", "Examples:"}));
   for (const std::string command :
-       {"inspect", "optimize", "run", "bench", "serve", "test", "ops"}) {
+       {"inspect", "optimize", "compare", "run", "bench", "serve", "test", "ops", "rules"}) {
     EXPECT_THAT(Graphopt({command, "--help"}), Prints({"Examples:", "\n  graphopt " + command}));
   }
   EXPECT_THAT(Graphopt({"run", "model.pb", "-h"}), Prints({"--fetch=TENSOR[=OUT.npy]"}));

@@ -110,6 +110,11 @@ Outcome Graphopt(std::vector<std::string> arguments) {
   return Process(arguments).Wait();
 }
 
+Outcome OptimizeY(const std::string& model, std::vector<std::string> flags) {
+  flags.insert(flags.begin(), {"optimize", model, "--fetch=y"});
+  return Graphopt(std::move(flags));
+}
+
 void Write(const std::string& path, std::string_view contents) {
   ABSL_CHECK_OK(WriteFile(path, contents));
 }

@@ -53,6 +53,9 @@ std::string GraphoptBinary();
 
 Outcome Graphopt(std::vector<std::string> arguments);
 
+// `graphopt optimize MODEL --fetch=y FLAGS`.
+Outcome OptimizeY(const std::string& model, std::vector<std::string> flags);
+
 void Write(const std::string& path, std::string_view contents);
 std::string Read(const std::string& path);
 // These two take the notation of graph/io/notation.h.

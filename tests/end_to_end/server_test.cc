@@ -34,6 +34,11 @@ std::string RunRequest(std::string_view x) {
                          absl::Base64Escape(Read("model.pb")), x, kGoodW);
 }
 
+std::string OptimizeRequest(std::string_view fields) {
+  return absl::StrFormat(R"({"graph_file": "%s", "fetches": ["y"], %s})",
+                         absl::Base64Escape(Read("model.pb")), fields);
+}
+
 class ServerTest : public EndToEndTest {
  protected:
   void SetUp() override {
@@ -94,6 +99,52 @@ TEST_F(ServerTest, Optimizes) {
       {"name": "y", "op": "Exp", "input": ["copy"]}]}, "fetches": ["y"]})");
   EXPECT_THAT(outcome, Prints({R"("name": "y")", "ops_before", R"("Identity": 1)"}));
   EXPECT_THAT(outcome.out, Not(HasSubstr("copy")));
+}
+
+TEST_F(ServerTest, OptimizeTakesTheOptionsOfTheCommand) {
+  auto expect_same = [&](std::vector<std::string> flags, std::string_view fields) {
+    flags.emplace_back("--output=out.pb");
+    ASSERT_THAT(OptimizeY("model.pb", flags), Prints({}));
+    EXPECT_THAT(Grpcurl(kOptimize, OptimizeRequest(fields)),
+                Prints({absl::Base64Escape(Read("out.pb")) + "\""}))
+        << fields;
+  };
+  expect_same({"--passes=fold"}, R"("passes": ["fold"])");
+  expect_same({"--bind=w=w.npy"}, absl::StrCat(R"("bind": {"w": )", kGoodW, "}"));
+  expect_same(
+      {"--input=product", "--shape=product=5,?"},
+      R"("inputs": ["product"], "shapes": {"product": {"dim": [{"size": 5}, {"size": -1}]}})");
+  expect_same({"--mixed-precision=float16"}, R"("mixed_precision": "DT_HALF")");
+  WriteGraph("model.pb", R"(
+    w = Const(0.1) : f32[32,32]
+    y = CheckNumerics(w, message="w") @/cpu:0)");
+  expect_same({"--weights=int8", "--strip=devices"},
+              R"("weights": "DT_INT8", "strip_devices": true)");
+  expect_same({"--strip=debug"}, R"("strip_debug": true)");
+}
+
+TEST_F(ServerTest, OptimizeExplainsOnRequestAndRefusesBadOptions) {
+  EXPECT_THAT(Grpcurl(kOptimize, OptimizeRequest(R"("explain": true)")),
+              Prints({R"("rule": "FoldTransposeIntoMatMul")", R"("node": "product")", "absorbed"}));
+  EXPECT_THAT(Grpcurl(kOptimize, OptimizeRequest(R"("explain": false)")).out,
+              Not(HasSubstr("events")));
+  for (const auto& [fields, message] :
+       {std::pair{R"("mixed_precision": "DT_INT8")", "mixed_precision takes"},
+        {R"("weights": 1000)", "weights takes"},
+        {R"("bind": {"w": {}})", "has no dtype"},
+        {R"("passes": ["fould"])", "did you mean"}}) {
+    EXPECT_THAT(Grpcurl(kOptimize, OptimizeRequest(fields)).err, HasSubstr(message));
+  }
+}
+
+TEST_F(ServerTest, ARequestCannotBringBackAPassThatTheServerLeavesOut) {
+  Process narrow({GraphoptBinary(), "serve", "--listen=127.0.0.1:0", "--passes=fold"});
+  const std::string line = narrow.ReadLine();
+  address_ = line.substr(line.rfind(' ') + 1);
+  const Outcome outcome =
+      Grpcurl(kOptimize, OptimizeRequest(R"("passes": ["fold", "arithmetic"])"));
+  EXPECT_THAT(outcome, Prints({"FoldConstant"}));
+  EXPECT_THAT(outcome.out, Not(HasSubstr("FoldTranspose")));
 }
 
 TEST_F(ServerTest, Runs) { ExpectRunWorks(); }

@@ -3,10 +3,12 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graph/names.h"
@@ -23,10 +25,19 @@ constexpr int kFoundOperand = 1;
 constexpr int kFoundFlag = 2;
 constexpr int kFoundHelp = 'h';
 
+bool HasOptionalValue(const Flag& flag) { return flag.value.starts_with('['); }
+
+// Such as "--fetch=TENSOR".
+std::string FormOf(const Flag& flag) {
+  if (HasOptionalValue(flag)) return absl::StrCat("--", flag.name, "[=", flag.value.substr(1));
+  return absl::StrCat("--", flag.name, flag.value.empty() ? "" : "=", flag.value);
+}
+
 std::vector<option> OptionsOf(const Command& command) {
   std::vector<option> options = {{"help", no_argument, nullptr, kFoundFlag}};
   for (const Flag& flag : command.flags) {
-    const int takes = flag.value.empty() ? no_argument : required_argument;
+    int takes = flag.value.empty() ? no_argument : required_argument;
+    if (HasOptionalValue(flag)) takes = optional_argument;
     options.push_back({flag.name, takes, nullptr, kFoundFlag});
   }
   options.push_back({});
@@ -61,8 +72,9 @@ absl::Status AddFlag(const Command& command, std::string_view word, const char* 
   const std::string text = value != nullptr ? value : "";
   if (flag->value.empty()) {
     if (joined) return UsageError(absl::StrCat(spelling, " takes no value"));
-  } else if (text.empty() || (!joined && text.starts_with("--"))) {
-    return UsageError(absl::StrCat(spelling, " needs a value: ", spelling, "=", flag->value));
+  } else if (joined ? text.empty()
+                    : !HasOptionalValue(*flag) && (text.empty() || text.starts_with("--"))) {
+    return UsageError(absl::StrCat(spelling, " needs a value: ", FormOf(*flag)));
   }
   RETURN_IF_ERROR(CheckChoice(*flag, text));
   arguments.values[flag->name].push_back(text);
@@ -72,9 +84,10 @@ absl::Status AddFlag(const Command& command, std::string_view word, const char* 
 absl::Status CheckOperands(const Command& command, const std::vector<std::string>& operands) {
   std::string_view name = command.operand;
   const bool repeats = absl::ConsumeSuffix(&name, "...");
-  const size_t most = name.empty() ? 0 : 1;
+  const size_t most = name.empty() ? 0 : 1 + std::ranges::count(name, ' ');
   if (operands.size() < most && !name.starts_with('[')) {
-    return UsageError(absl::StrCat(command.name, " needs a ", name));
+    return UsageError(absl::StrCat(command.name, most == 1 ? " needs a " : " needs ",
+                                   absl::StrReplaceAll(name, {{" ", " and "}})));
   }
   if (operands.size() > most && !repeats) {
     return UsageError(absl::StrCat("unexpected argument \"", operands[most], "\""));
@@ -142,8 +155,8 @@ std::string HelpFor(const Command& command) {
   AppendWrapped(help, absl::StrCat(command.summary, " ", command.details), 0);
   if (!command.flags.empty()) help += "\nFlags:\n";
   for (const Flag& flag : command.flags) {
-    const std::string form =
-        absl::StrCat("  --", flag.name, flag.value.empty() ? "" : "=", flag.value);
+    std::string form = "  " + FormOf(flag);
+    if (form.size() >= kHelpColumn) absl::StrAppend(&help, std::exchange(form, ""), "\n");
     absl::StrAppendFormat(&help, "%-*s", kHelpColumn, form);
     AppendWrapped(help, flag.help, kHelpColumn);
   }

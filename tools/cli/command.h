@@ -16,6 +16,7 @@ namespace graphopt {
 struct Flag {
   const char* name;
   // What help shows for its value, or nothing for a switch. "a|b" admits only those choices.
+  // "[VALUE]" may be left out, so it only counts after "=".
   std::string_view value;
   std::string_view help;
 };
@@ -33,7 +34,8 @@ struct Arguments {
 
 struct Command {
   std::string_view name;
-  // "MODEL" for exactly one, "[MODEL]" for at most one, "PATH..." for at least one, or nothing.
+  // "MODEL" for exactly one, "[MODEL]" for at most one, "PATH..." for at least one, "A B" for two,
+  // or nothing.
   std::string_view operand;
   std::string_view summary;
   std::string_view details;

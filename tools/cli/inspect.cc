@@ -18,26 +18,12 @@ constexpr Flag kFetchFlag = {"fetch", "TENSOR", "Look only at what this tensor n
 constexpr Flag kTargetFlag = {"target", "NODE", "Look only at what this node needs."};
 constexpr Flag kJsonFlag = {"json", "", "Print everything as one JSON object."};
 
-absl::Status SetInputShape(Graph& graph, const std::string& name, const Shape& shape) {
-  ASSIGN_OR_RETURN(const Value value, graph.ValueNamed(name));
-  Node* const node = value.node;
-  if (!node->Has(Trait::kInput)) return node->Blame(Invalid("it is no input"));
-  const auto& declared = node->attrs().Get<Shape>("shape");
-  const std::optional<Shape> both = Unify(declared, shape);
-  if (!both) return node->Blame(Invalid("its shape is ", declared, ", not ", shape));
-  graph.SetAttr(node, "shape", *both);
-  return absl::OkStatus();
-}
-
 absl::StatusOr<ModelSummary> SummaryFrom(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto shapes, ShapesFrom(arguments));
   Progress progress("loading");
   ASSIGN_OR_RETURN(Graph graph, LoadModel(arguments.operands[0]));
   progress.Show("counting");
-  for (const auto& [name, shape] : shapes) {
-    RETURN_IF_ERROR(WithContext(SetInputShape(graph, name, shape), "--shape"));
-  }
-  graph.Refine();
+  RETURN_IF_ERROR(SetInputShapes(graph, shapes));
   return Summarize(std::move(graph),
                    {.fetches = arguments.All(kFetchFlag), .targets = arguments.All(kTargetFlag)});
 }

@@ -53,14 +53,9 @@ absl::Status AddOutputs(const Arguments& arguments, Job& job) {
 
 absl::Status AddFeeds(const Arguments& arguments, Job& job) {
   for (const std::string& value : arguments.All(kFeedFlag)) {
-    const auto [tensor, file] = SplitTensorAndFile(value);
-    if (tensor.empty() || file.empty()) {
-      return UsageError(absl::StrCat("--feed takes ", kFeedFlag.value, ", not \"", value, "\""));
-    }
-    absl::StatusOr<Tensor> feed = ReadNpy(file);
-    RETURN_IF_ERROR(WithContext(feed.status(), absl::StrCat("feed \"", tensor, "\"")));
-    job.endpoints.feeds.push_back(tensor);
-    job.feeds.push_back(*std::move(feed));
+    ASSIGN_OR_RETURN(auto feed, ReadFeed(kFeedFlag, value));
+    job.endpoints.feeds.push_back(std::move(feed.first));
+    job.feeds.push_back(std::move(feed.second));
   }
   return absl::OkStatus();
 }
@@ -81,8 +76,8 @@ absl::Status Job::WriteFiles(std::span<const Tensor> results, const Trace& trace
 }
 
 std::vector<Flag> JobFlags() {
-  return {kFeedFlag, kFetchFlag,  kTargetFlag,  kInitFlag,     kLabelsFlag,    kTraceFlag,
-          kJitFlag,  kDeviceFlag, kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
+  return {kFeedFlag, kFetchFlag,  kTargetFlag, kInitFlag,    kLabelsFlag,   kTraceFlag,
+          kJitFlag,  kDeviceFlag, kPassesFlag, kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
 }
 
 absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {

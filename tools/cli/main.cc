@@ -66,9 +66,9 @@ int Conclude(absl::Status status, std::string_view invocation) {
 }
 
 int Main(std::span<char* const> words) {
-  const std::vector<Command> commands = {InspectCommand(), OptimizeCommand(), RunCommand(),
-                                         BenchCommand(),   ServeCommand(),    TestCommand(),
-                                         OpsCommand()};
+  const std::vector<Command> commands = {InspectCommand(), OptimizeCommand(), CompareCommand(),
+                                         RunCommand(),     BenchCommand(),    ServeCommand(),
+                                         TestCommand(),    OpsCommand(),      RulesCommand()};
   if (words.size() < 2) {
     std::cerr << Overview(commands);
     return kExitUsage;

@@ -44,8 +44,10 @@ absl::Status WriteOutputFiles(std::span<const OutputFile> files) {
   };
   for (size_t i = 0; i < files.size(); ++i) {
     if (!CanBeReplaced(files[i].path)) continue;
-    drafts[i] = fs::path(files[i].path)
-                    .replace_filename(absl::StrCat(".graphopt-draft-", getpid(), "-", i));
+    fs::path draft = files[i].path;
+    const std::string extension = draft.extension();  // It may choose the format.
+    drafts[i] =
+        draft.replace_filename(absl::StrCat(".graphopt-draft-", getpid(), "-", i, extension));
     RETURN_IF_ERROR(WriteDraft(files[i], drafts[i]));
   }
   for (size_t i = 0; i < files.size(); ++i) {

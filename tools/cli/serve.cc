@@ -21,6 +21,12 @@ absl::Status Serve(const Arguments& arguments) {
   options.listen = arguments.Last(kListenFlag, options.listen);
   ASSIGN_OR_RETURN(options.session, SessionOptionsFrom(arguments));
 
+  // A misspelt pass is refused now, and not in each call.
+  Graph nothing;
+  RETURN_IF_ERROR(
+      Optimize(nothing, {}, {.only = options.session.only, .disabled = options.session.disabled})
+          .status());
+
   FLAGS_logtostderr = true;
   google::InitGoogleLogging("graphopt");
   std::signal(SIGPIPE, SIG_IGN);  // A reader of the log may go away.
@@ -48,7 +54,7 @@ Command ServeCommand() {
       .name = "serve",
       .summary = "Serve TensorFlow sessions and the Optimize and Run calls over gRPC.",
       .details = "It has no encryption and no authentication. SIGINT or SIGTERM ends it.",
-      .flags = {kListenFlag, kJitFlag, kDeviceFlag},
+      .flags = {kListenFlag, kJitFlag, kDeviceFlag, kPassesFlag, kDisableFlag},
       .examples = R"(
   # Then, in Python: tf.compat.v1.Session("grpc://127.0.0.1:2222")
   graphopt serve

@@ -5,6 +5,7 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "executor/session.h"
@@ -18,16 +19,22 @@ inline constexpr Flag kJitFlag = {
     "Compile no clusters, those that pay off (the default), or every op that can be compiled."};
 inline constexpr Flag kDeviceFlag = {"device", "auto|cpu|gpu",
                                      "Where ops run. This build has only the CPU."};
+inline constexpr Flag kPassesFlag = {"passes", "NAME,...", "Run only these passes or rules."};
 inline constexpr Flag kDisableFlag = {"disable", "NAME,...", "Leave out these passes or rules."};
 inline constexpr Flag kFastMathFlag = {
     "fast-math", "", "Allow rewrites that change rounding, NaN, infinities or signed zeros."};
 inline constexpr Flag kNoOptimizeFlag = {
     "no-optimize", "", "Run the graph as it is written, with no rewrites and no clusters."};
 
-std::set<std::string> DisabledNames(const Arguments& arguments);
+// The items of each list that the flag was given.
+std::set<std::string> NamesIn(const Arguments& arguments, const Flag& flag);
 
 // From those of the flags above that were given.
 absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments);
+
+// The value of `flag`, which has the form TENSOR=IN.npy, as the tensor's name and the file's
+// contents.
+absl::StatusOr<std::pair<std::string, Tensor>> ReadFeed(const Flag& flag, std::string_view value);
 
 absl::StatusOr<Graph> LoadModel(const std::string& path);
 

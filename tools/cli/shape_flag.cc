@@ -5,6 +5,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
 
 namespace graphopt {
 namespace {
@@ -21,6 +23,17 @@ std::optional<Shape> ParseSizes(std::string_view list) {
   return Shape::Of(sizes);
 }
 
+absl::Status SetInputShape(Graph& graph, const std::string& name, const Shape& shape) {
+  ASSIGN_OR_RETURN(const Value value, graph.ValueNamed(name));
+  Node* const node = value.node;
+  if (!node->Has(Trait::kInput)) return node->Blame(Invalid("it is no input"));
+  const auto& declared = node->attrs().Get<Shape>("shape");
+  const std::optional<Shape> both = Unify(declared, shape);
+  if (!both) return node->Blame(Invalid("its shape is ", declared, ", not ", shape));
+  graph.SetAttr(node, "shape", *both);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::map<std::string, Shape>> ShapesFrom(const Arguments& arguments) {
@@ -34,9 +47,17 @@ absl::StatusOr<std::map<std::string, Shape>> ShapesFrom(const Arguments& argumen
       return UsageError(absl::StrCat("--shape takes ", kShapeFlag.value,
                                      ", as in x=1,224,224,3, not \"", text, "\""));
     }
-    shapes[text.substr(0, equals)] = *shape;
+    shapes[TensorName::Parse(text.substr(0, equals)).ToString()] = *shape;
   }
   return shapes;
+}
+
+absl::Status SetInputShapes(Graph& graph, const std::map<std::string, Shape>& shapes) {
+  for (const auto& [name, shape] : shapes) {
+    RETURN_IF_ERROR(WithContext(SetInputShape(graph, name, shape), "--shape"));
+  }
+  graph.Refine();
+  return absl::OkStatus();
 }
 
 }  // namespace graphopt

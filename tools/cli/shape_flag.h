@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "graph/shape.h"
+#include "graph/graph.h"
 #include "tools/cli/command.h"
 
 namespace graphopt {
@@ -13,8 +13,10 @@ namespace graphopt {
 inline constexpr Flag kShapeFlag = {"shape", "INPUT=SIZE,...",
                                     "Take this input to have these sizes."};
 
-// By the input's name. Of two for one name the last counts.
+// By the input's name, without ":0". Of two for one name the last counts.
 absl::StatusOr<std::map<std::string, Shape>> ShapesFrom(const Arguments& arguments);
+
+absl::Status SetInputShapes(Graph& graph, const std::map<std::string, Shape>& shapes);
 
 }  // namespace graphopt
 

@@ -8,11 +8,13 @@ namespace graphopt {
 // Each is in the file of its name.
 Command InspectCommand();
 Command OptimizeCommand();
+Command CompareCommand();
 Command RunCommand();
 Command BenchCommand();
 Command ServeCommand();
 Command TestCommand();
 Command OpsCommand();
+Command RulesCommand();
 
 }  // namespace graphopt
 

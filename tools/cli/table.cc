@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 
 namespace graphopt {
@@ -25,6 +26,10 @@ void PrintTable(const std::vector<TableRow>& rows, std::string_view alignments) 
     }
     std::cout << absl::StripTrailingAsciiWhitespace(line) << "\n";
   }
+}
+
+std::string Counted(size_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 std::string ReadableTime(double micros) {

@@ -12,6 +12,9 @@ using TableRow = std::vector<std::string>;
 // model can start a line or steer the terminal.
 void PrintTable(const std::vector<TableRow>& rows, std::string_view alignments);
 
+// Such as "1 sink" or "2 sinks".
+std::string Counted(size_t count, std::string_view noun);
+
 // Such as "1.25 ms".
 std::string ReadableTime(double micros);
 
