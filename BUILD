@@ -1,4 +1,7 @@
-exports_files(["LICENSE"])
+exports_files([
+    "LICENSE",
+    "docs/optimizer.md",
+])
 
 # Each folder may use only those before it: proto, graph, kernels, optimizer, executor, server,
 # tools, tests.

@@ -1,3 +1,9 @@
+filegroup(
+    name = "optimizer_goldens",
+    srcs = glob(["golden/optimizer/**"]),
+    visibility = ["//tests/optimizer_rules:__pkg__"],
+)
+
 cc_library(
     name = "golden_files",
     testonly = True,
