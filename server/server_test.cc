@@ -413,16 +413,29 @@ TEST(ApplyConfig, FollowsTensorFlowsSwitches) {
   EXPECT_THAT(Configured("rewrite_options { constant_folding: OFF remapping: OFF }").disabled,
               ElementsAre("batch_norm"));
   EXPECT_THAT(Configured("rewrite_options { function_optimization: OFF }").disabled,
-              ElementsAre("inline"));
+              ElementsAre("functions", "inline"));
   EXPECT_THAT(
       Configured("rewrite_options { optimizers: ['function', 'pruning', 'remap'] }").disabled,
-      ElementsAre("arithmetic", "dependencies"));
+      ElementsAre("arithmetic", "control_flow", "dependencies", "layout", "shapes"));
 
   const SessionOptions none = Configured(R"(
     rewrite_options { disable_meta_optimizer: true }
     optimizer_options { opt_level: L0 do_function_inlining: true })");
   EXPECT_EQ(none.disabled, SessionOptions::Unoptimized().disabled);
   EXPECT_EQ(none.jit, Jit::kOff);
+}
+
+TEST(ApplyConfig, OptInPassesFollowTheListAndTheMetaOptimizer) {
+  EXPECT_FALSE(Configured("").strip_debug);
+  EXPECT_TRUE(Configured("rewrite_options { optimizers: 'debug_stripper' }").strip_debug);
+  EXPECT_FALSE(
+      Configured("rewrite_options { optimizers: 'remap' debug_stripper: ON }").strip_debug);
+  EXPECT_EQ(Configured("rewrite_options { auto_mixed_precision: ON auto_mixed_precision_mkl: ON }")
+                .mixed_precision,
+            DType::kBFloat16);
+  EXPECT_EQ(Configured("rewrite_options { auto_mixed_precision: ON disable_meta_optimizer: true }")
+                .mixed_precision,
+            DType::kUnknown);
 }
 
 TEST(ApplyConfig, OffWins) {
