@@ -175,8 +175,11 @@ class Pipeline {
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     report.nodes_after = graph_.size();
+    // A pass of rules that fired none has left the graph as it was.
+    const bool is_unchanged =
+        !pass.rules.empty() && pass.run == nullptr && report.rules_fired.empty();
     Record(std::move(report));
-    if (!options_.verify) return absl::OkStatus();
+    if (!options_.verify || is_unchanged) return absl::OkStatus();
     return WithContext(Verify(graph_), absl::StrCat("after pass ", pass.name));
   }
 

@@ -121,13 +121,27 @@ Pattern DecomposedSoftmax() {
   return Op({"Div", "RealDiv"}, {std::move(powers), Op("Sum", {kInner}).As(kZ)});
 }
 
+// Maximum does not commute, as it tells 0 from -0. Here its operands have one sign.
+std::optional<Match> MatchLeakyMaximum(Node& maximum) {
+  const Pattern scaled = Op("Mul", {kX, Constant(kY)}).As(kInner);
+  for (const Pattern& pattern : {Op("Maximum", {kX, scaled}), Op("Maximum", {scaled, kX})}) {
+    for (unsigned order = 0; order < Match::CountOrders(pattern); ++order) {
+      if (std::optional<Match> match = Match::Try(pattern, maximum, order)) return match;
+    }
+  }
+  return std::nullopt;
+}
+
 // The two differ for an infinite x only if alpha is 0.
-Outcome UseLeakyRelu(const Match& m, Patch& patch) {
+Outcome UseLeakyRelu(const Match& root, Patch& patch) {
+  const std::optional<Match> found = MatchLeakyMaximum(root.root());
+  if (!found || (*found)[kX].dtype() != DType::kFloat) return kNoMatch;
+  const Match& m = *found;
   const std::optional<double> alpha = ScalarOperand(m);
-  if (m[kX].dtype() != DType::kFloat) return kNoMatch;
   if (!alpha || !(*alpha > 0 && *alpha <= 1))
     return Decline{"alpha is no scalar above 0 and up to 1"};
   if (!patch.HasOneUse(m[kInner])) return kShared;
+  patch.Absorb(*m[kInner].node);
   return patch.Emit("LeakyRelu", {m[kX]}, {{"alpha", static_cast<float>(*alpha)}});
 }
 
@@ -162,8 +176,8 @@ Rules PowerRules() {
        Op("Log", {Op("Softmax", {kX}).As(kInner)}), UseLogSoftmax},
       {"UseSoftmax", kRounding, "A softmax that is spelt out, with its maximum, becomes one op.",
        DecomposedSoftmax(), UseSoftmax},
-      {"UseLeakyRelu", kExact, "`Maximum(x, alpha * x)` is `LeakyRelu(x)`.",
-       Op("Maximum", {kX, Op("Mul", {kX, Constant(kY)}).As(kInner)}), UseLeakyRelu},
+      {"UseLeakyRelu", kExact, "`Maximum(x, alpha * x)` is `LeakyRelu(x)`, in either order.",
+       Op("Maximum"), UseLeakyRelu},
   };
 }
 

@@ -78,9 +78,7 @@ Outcome InvertComparison(const Match& m, Patch& patch) {
                                                 "GreaterEqual", "Greater",  "LessEqual"};
   const Node& comparison = *m[kInner].node;
   if (!patch.HasOneUse(comparison)) return kShared;
-  const bool may_differ_in_shape = comparison.attrs().Find("incompatible_shape_error") != nullptr &&
-                                   !comparison.attrs().Bool("incompatible_shape_error");
-  if (may_differ_in_shape) return Decline{"it compares shapes that may not broadcast"};
+  if (ToleratesAnyShapes(comparison)) return Decline{"it compares shapes that may not broadcast"};
   const auto index = std::ranges::find(kPairs, comparison.op().name) - std::begin(kPairs);
   return patch.Emit(kPairs[index ^ 1], comparison.inputs());
 }

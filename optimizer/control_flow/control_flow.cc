@@ -4,12 +4,13 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
 #include "optimizer/engine/node_properties.h"
 #include "optimizer/functions/bodies.h"
+#include "optimizer/functions/open_node.h"
 #include "optimizer/passes.h"
 
 namespace graphopt {
@@ -26,6 +27,22 @@ const FunctionRef* BranchTaken(const Node& node) {
   return &branches[std::min<size_t>(*choice->data<uint32_t>(), branches.size() - 1)];
 }
 
+// A node that gives the results of `call`, which replaces a branch, after all of them and all its
+// arguments. Inlining would drop those that are not used.
+Node& Tie(Node& call, Node& choice, Patch& patch) {
+  // The engine only makes the last new node wait, and the call may have effects.
+  Graph::AddControlEdge(&choice, &call);
+  for (Node* control : patch.root().control_inputs()) Graph::AddControlEdge(control, &call);
+  Results all = call.num_outputs() > 0 ? ResultsOf(call) : Results();
+  for (const Value argument : call.inputs()) {
+    if (!patch.facts(*argument.node).inert) all.push_back(argument);
+  }
+  if (all.empty()) return call;
+  Node& tie = *patch.Emit("IdentityN", all, {}, "results").node;
+  if (call.num_outputs() == 0) Graph::AddControlEdge(&call, &tie);
+  return tie;
+}
+
 Outcome TakeBranch(const Match& m, Patch& patch) {
   const Node& node = m.root();
   const FunctionRef* branch = BranchTaken(node);
@@ -34,10 +51,64 @@ Outcome TakeBranch(const Match& m, Patch& patch) {
   if (context.bodies.Recurs(node, context.editor.graph().header().library)) {
     return Decline{"its functions recur"};
   }
+  const bool keeps_errors = KeepsErrorsOfUnused(node, context.options);
+  Node* choice =
+      keeps_errors ? patch.Emit("Identity", {node.input(0)}, {}, "choice").node : nullptr;
   const char* op = node.Has(Trait::kStateful) ? "StatefulPartitionedCall" : "PartitionedCall";
   const Value call = patch.Emit(op, node.inputs().subspan(1),
                                 {{"f", *branch}, {"Tout", node.attrs().List("Tout")}});
-  return ResultsOf(*call.node);
+  return ResultsOf(keeps_errors ? Tie(*call.node, *choice, patch) : *call.node);
+}
+
+// What runs for the sake of a Merge's dead inputs, although they never come.
+struct Leftovers {
+  std::vector<Node*> nodes;  // Live ones that write or may fail.
+  bool are_conditional = false;
+  // Whether the way to them passes an Enter, or an Exit.
+  bool enters = false;
+  bool exits = false;
+};
+
+// Who binds a placeholder or allows fast math wants to be rid of all that cannot be seen in a
+// result.
+Leftovers LeftoversOf(const Node& merge, Value live, const Patch& patch) {
+  const OptimizerOptions& options = patch.context().options;
+  const bool keeps_errors = !options.fast_math && options.inputs.values.empty();
+  Leftovers leftovers;
+  std::vector<Node*> pending;
+  for (const Value input : merge.inputs()) {
+    if (input != live) pending.push_back(input.node);
+  }
+  absl::flat_hash_set<const Node*> seen;
+  while (!pending.empty()) {
+    Node* node = pending.back();
+    pending.pop_back();
+    const Facts& facts = patch.facts(*node);
+    if (!(keeps_errors ? !facts.inert : facts.writes) || !seen.insert(node).second) continue;
+    const bool only_hands_on = node->Has(Trait::kIdentity) || node->Is("Switch") ||
+                               node->Is("Const") || node->Is("ReadVariableOp") ||
+                               node->Is("VariableV2");
+    if (!facts.dead && (!only_hands_on || node->fed())) {
+      leftovers.nodes.push_back(node);
+      leftovers.are_conditional |= facts.conditional;
+      continue;
+    }
+    leftovers.enters |= node->op().name.ends_with("Enter");
+    leftovers.exits |= node->op().name.ends_with("Exit");
+    for (const Value input : node->inputs()) pending.push_back(input.node);
+    pending.insert(pending.end(), node->control_inputs().begin(), node->control_inputs().end());
+  }
+  return leftovers;
+}
+
+void WaitFor(const Leftovers& leftovers, Node* successor, Patch& patch) {
+  for (Node* node : leftovers.nodes) {
+    const bool needs_anchor = node->num_outputs() == 1 && NeedsAnchor(node->output()) &&
+                              node->type().dtype != DType::kUnknown;
+    Graph::AddControlEdge(
+        needs_anchor ? patch.Emit("Identity", {node->output()}, {}, "anchor").node : node,
+        successor);
+  }
 }
 
 Outcome RemoveDeadBranch(const Match& m, Patch& patch) {
@@ -54,15 +125,26 @@ Outcome RemoveDeadBranch(const Match& m, Patch& patch) {
     }
   }
   if (live.size() != 1 || merge.fed()) return Decline{"more than one of its inputs may be live"};
+  constexpr Decline kOutlives{"only a Merge outlives a dead control input"};
   if (std::ranges::any_of(merge.control_inputs(),
                           [&](const Node* input) { return patch.facts(*input).conditional; })) {
-    return Decline{"only a Merge outlives a dead control input"};
+    return kOutlives;
   }
   const Value value = merge.input(live[0]);
-  if (!patch.UsedResults()[1]) return patch.Emit("Identity", {value});
+  const Leftovers leftovers = LeftoversOf(merge, value, patch);
+  const bool may_be_in_other_frames = leftovers.enters && !leftovers.nodes.empty() &&
+                                      (leftovers.are_conditional || !leftovers.exits);
+  if (may_be_in_other_frames)
+    return Decline{"what its dead branch waits for may be in another loop"};
+  const bool gives_index = patch.UsedResults()[1];
+  if (gives_index && leftovers.are_conditional) return kOutlives;
   // Through an IdentityN, the index is dead just when the value is.
-  const Value index = patch.EmitScalar(DType::kInt32, live[0], "index");
-  return ResultsOf(*patch.Emit("IdentityN", {value, index}).node);
+  const Value successor =
+      gives_index
+          ? patch.Emit("IdentityN", {value, patch.EmitScalar(DType::kInt32, live[0], "index")})
+          : patch.Emit(leftovers.are_conditional ? "Merge" : "Identity", {value});
+  WaitFor(leftovers, successor.node, patch);
+  return ResultsOf(*successor.node);
 }
 
 Outcome RemoveConstantSwitch(const Match& m, Patch& patch) {

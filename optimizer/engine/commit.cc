@@ -129,8 +129,20 @@ class Replacement {
     return std::nullopt;
   }
 
+  // Whether only the users of one of several old results need to wait for it. That is not so
+  // if there are none, or if the users of the others must follow its effects or die with it.
+  bool IsLeftToItsUsers(int port, const std::vector<bool>& used) const {
+    const Facts& facts = editor_.facts(*results_[port].node);
+    return used[port] && !facts.effectful && !facts.conditional;
+  }
+
   absl::flat_hash_set<Value> ValuesRead() const {
-    absl::flat_hash_set<Value> values(results_.begin(), results_.end());
+    absl::flat_hash_set<Value> values;
+    const std::vector<bool> used = patch_.UsedResults();
+    for (int port = 0; port < std::ssize(results_); ++port) {
+      if (results_.size() == 1 || !IsOld(results_[port]) || IsLeftToItsUsers(port, used))
+        values.insert(results_[port]);
+    }
     for (const Patch::NewNode& added : patch_.new_nodes()) {
       values.insert(added.node->inputs().begin(), added.node->inputs().end());
     }

@@ -178,11 +178,16 @@ bool Commutes(const Node& node) {
          node.input(0).dtype() != DType::kString;
 }
 
+bool ToleratesAnyShapes(const Node& node) {
+  const bool* is_strict = node.attrs().Find<bool>("incompatible_shape_error");
+  return is_strict != nullptr && !*is_strict;
+}
+
 // TensorFlow calls the operands of such ops x and y, and those of the others otherwise.
 bool BroadcastsOperands(const Node& node) {
   const std::vector<ArgDef>& operands = node.op().inputs;
   return node.Has(Trait::kElementwise) && operands.size() == 2 && operands[0].name == "x" &&
-         operands[1].name == "y" && !node.Is("ApproximateEqual");
+         operands[1].name == "y" && !node.Is("ApproximateEqual") && !ToleratesAnyShapes(node);
 }
 
 }  // namespace graphopt

@@ -32,6 +32,8 @@ std::optional<int> PortTaken(const Node& node);
 
 // Whether the node has two operands that may change places.
 bool Commutes(const Node& node);
+// Whether it is an Equal or a NotEqual that gives a scalar for shapes that do not broadcast.
+bool ToleratesAnyShapes(const Node& node);
 // Whether the node is elementwise, with two operands that broadcast by NumPy's rule.
 bool BroadcastsOperands(const Node& node);
 

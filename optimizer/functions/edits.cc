@@ -31,28 +31,34 @@ std::vector<bool> NeededBy(const FunctionBody& body, std::span<Node* const> node
   return needed;
 }
 
-// The results that are used, or that are all that makes some write run.
-std::vector<bool> ResultsThatMatter(OpenNode& open, const std::vector<bool>& used) {
+// The results that are used, or that are all that makes some write or some failure happen.
+std::vector<bool> ResultsThatMatter(OpenNode& open, const std::vector<bool>& used,
+                                    bool keeps_errors) {
   std::vector<bool> matters;
   matters.reserve(open.ports.size());
   for (const int port : open.ports) matters.push_back(used[port]);
   for (const FunctionBody& body : open.result_bodies()) {
-    const std::vector<bool> runs_anyway = NeededBy(body, body.control_results);
+    std::vector<Node*> roots = body.control_results;
+    for (size_t i = 0; i < matters.size(); ++i) {
+      if (matters[i]) roots.push_back(body.results[i]);
+    }
+    const std::vector<bool> runs_anyway = NeededBy(body, roots);
     std::vector<const Node*> pending;
     for (const Node* node : body.graph.nodes()) {
-      if (Writes(*node) && !runs_anyway[node->id()]) pending.push_back(node);
+      const bool may_fail = keeps_errors && !node->Has(Trait::kOutput) && !CannotFail(*node);
+      if ((Writes(*node) || may_fail) && !runs_anyway[node->id()]) pending.push_back(node);
     }
-    std::vector<bool> follows_write(body.graph.id_limit());
+    std::vector<bool> follows(body.graph.id_limit());
     while (!pending.empty()) {
       const Node* node = pending.back();
       pending.pop_back();
-      if (follows_write[node->id()]) continue;
-      follows_write[node->id()] = true;
+      if (follows[node->id()]) continue;
+      follows[node->id()] = true;
       for (const Use use : node->uses()) pending.push_back(use.user);
       pending.insert(pending.end(), node->control_users().begin(), node->control_users().end());
     }
     for (size_t i = 0; i < matters.size(); ++i) {
-      if (follows_write[body.results[i]->id()]) matters[i] = true;
+      if (follows[body.results[i]->id()]) matters[i] = true;
     }
   }
   return matters;
@@ -165,8 +171,8 @@ bool BindConstants(OpenNode& open, std::span<const ValueType> types) {
   return changed;
 }
 
-bool RemoveUnusedResults(OpenNode& open, const std::vector<bool>& used) {
-  const std::vector<bool> kept = ResultsThatMatter(open, used);
+bool RemoveUnusedResults(OpenNode& open, const std::vector<bool>& used, bool keeps_errors) {
+  const std::vector<bool> kept = ResultsThatMatter(open, used, keeps_errors);
   if (AllSet(kept)) return false;
   open.KeepResults(kept);
   return true;
@@ -183,9 +189,9 @@ bool RemoveUnusedArguments(OpenNode& open) {
   return true;
 }
 
-bool RemoveUnusedState(OpenNode& open, const std::vector<bool>& used) {
+bool RemoveUnusedState(OpenNode& open, const std::vector<bool>& used, bool keeps_errors) {
   const FunctionBody& body = open.bodies[0];
-  std::vector<bool> kept = ResultsThatMatter(open, used);
+  std::vector<bool> kept = ResultsThatMatter(open, used, keeps_errors);
   std::vector<const Node*> roots(body.control_results.begin(), body.control_results.end());
   absl::flat_hash_map<const Node*, const Node*> results_by_argument;
   for (size_t i = 0; i < kept.size(); ++i) {

@@ -78,7 +78,8 @@ class Specializer {
         graph_(context.editor.graph()),
         node_(match.root()),
         patch_(context, match),
-        used_(patch_.UsedResults()) {
+        used_(patch_.UsedResults()),
+        keeps_errors_(KeepsErrorsOfUnused(node_, context.options)) {
     if (!used_.empty() && patch_.IsKept(node_)) used_[0] = true;
     // Calls that share a function go on sharing it.
     if (is_shared) used_.assign(used_.size(), true);
@@ -114,7 +115,7 @@ class Specializer {
 
  private:
   std::string Key() const {
-    std::string key = node_.op().name;
+    std::string key = absl::StrCat(node_.op().name, keeps_errors_ ? " strict" : "");
     for (const FunctionRef& function : OpenNode::FunctionsOf(node_)) {
       absl::StrAppend(&key, "\n", function.name);
       for (const auto& [name, value] : function.attrs.entries()) {
@@ -139,10 +140,10 @@ class Specializer {
 
   void Trim(OpenNode& open) {
     if (open.kind == Kind::kLoop) {
-      Try(kRemoveState, open, [&] { return RemoveUnusedState(open, used_); });
+      Try(kRemoveState, open, [&] { return RemoveUnusedState(open, used_, keeps_errors_); });
       return;
     }
-    Try(kRemoveResult, open, [&] { return RemoveUnusedResults(open, used_); });
+    Try(kRemoveResult, open, [&] { return RemoveUnusedResults(open, used_, keeps_errors_); });
     Try(kRemoveArgument, open, [&] { return RemoveUnusedArguments(open); });
   }
 
@@ -217,7 +218,9 @@ class Specializer {
     std::vector<Value> inputs = KeptArguments(wiring.arguments);
     inputs.insert(inputs.end(), hoisted_.begin(), hoisted_.end());
     if (OpenNode::KindOf(node_) == Kind::kBranch) inputs.insert(inputs.begin(), node_.input(0));
-    for (const Value argument : node_.inputs()) patch_.Forget(argument);
+    for (const Value argument : node_.inputs()) {
+      if (!keeps_errors_) patch_.Forget(argument);
+    }
     const bool op_is_function = library.contains(node_.op().name);
     const Value successor =
         patch_.Emit(op_is_function ? wiring.functions[0]->signature.name : node_.op().name, inputs,
@@ -240,6 +243,7 @@ class Specializer {
   Node& node_;
   Patch patch_;
   std::vector<bool> used_;
+  bool keeps_errors_;
   std::vector<ValueType> types_;
   std::vector<Value> hoisted_;
 };
@@ -277,11 +281,14 @@ Pass FunctionsPass() {
   Rules rules = {
       {kSpecialize, kExact,
        "Small constant arguments of a call, a branch or a loop move into its functions."},
-      {kRemoveResult, kExact, "A call or a branch no longer computes a result that nothing uses."},
+      {kRemoveResult, kExact,
+       "A call or a branch no longer computes a result that nothing uses. One that may fail stays, "
+       "unless TensorFlow would lower the node or fast math is on."},
       {kRemoveArgument, kExact,
        "A call or a branch no longer takes an argument that its functions ignore."},
       {kRemoveState, kExact,
-       "A While drops the state that no user, no effect and not its condition depends on."},
+       "A While drops the state that no user, no effect and not its condition depends on. State "
+       "that may fail stays, as such a result does."},
       {kHoist, kExact, "An op on the invariants of a While runs once, before the loop."},
   };
   return {"functions", PassLabel::kFunction, std::move(rules), SpecializeAll};

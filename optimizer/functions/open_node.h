@@ -47,6 +47,12 @@ struct OpenNode {
   std::vector<int> ports;      // Likewise for each result.
 };
 
+// Whether the node must still fail if an argument or a result that is not used does. TensorFlow
+// prunes those from a branch or a loop that it lowers, even with optimization off.
+inline bool KeepsErrorsOfUnused(const Node& node, const OptimizerOptions& options) {
+  return !options.fast_math && !node.attrs().Bool("_lower_using_switch_merge");
+}
+
 // The arguments, the results and the control results.
 std::vector<Node*> BoundaryOf(const FunctionBody& body);
 

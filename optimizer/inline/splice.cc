@@ -1,5 +1,7 @@
 #include "optimizer/inline/splice.h"
 
+#include <algorithm>
+
 #include "graph/status_macros.h"
 #include "optimizer/engine/marks.h"
 
@@ -20,7 +22,7 @@ class Splicer {
         copies_(function.body.graph.id_limit()) {}
 
   absl::StatusOr<std::vector<Node*>> Run() {
-    start_ = Join("start", call_.control_inputs());
+    start_ = Join("start", Prerequisites());
     BindArguments();
     frame_ = FrameAnchor();
     if (function_.has_effects) ready_ = Join("ready", EarlierEffects());
@@ -47,6 +49,18 @@ class Splicer {
     for (Node* input : inputs) Graph::AddControlEdge(input, join);
     editor_.Note(join);
     return join;
+  }
+
+  // An invariant of a TF1 loop is still live when the loop ends. A result that came from it alone
+  // would keep the loop going, so such a call is dead as soon as any argument is.
+  NodeSet Prerequisites() {
+    NodeSet nodes = call_.control_inputs();
+    auto is_invariant = [](Value input) { return input.node->attrs().Bool("is_constant"); };
+    if (std::ranges::none_of(call_.inputs(), is_invariant)) return nodes;
+    for (const Value input : call_.inputs()) {
+      if (!is_invariant(input)) nodes.insert(editor_.ControlSource(input));
+    }
+    return nodes;
   }
 
   Value Relay(std::string_view name, Value value, DType dtype, Node* after) {
