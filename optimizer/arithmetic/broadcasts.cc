@@ -104,8 +104,9 @@ Outcome MergeTileAxes(const Match& m, Patch& patch) {
   const Node& tile = *m[kInner].node;
   const Shape& shape = tile.input(0).shape();
   const std::optional<Dims> multiples = IntegersOf(tile.input(1));
-  if (!multiples || !shape.fully_known() || shape.ElementCount().Is(0))
-    return Decline{"the sizes are unknown"};
+  if (!multiples || !shape.fully_known()) return Decline{"the sizes are unknown"};
+  // What a -1 of the last Reshape becomes would then depend on the sizes, not on their product.
+  if (tile.type().shape.ElementCount().Is(0)) return Decline{"the result is empty"};
   if (!patch.HasOneUse(tile) || !patch.HasOneUse(tile.input(0))) return kShared;
   if (!CannotFail(*tile.input(0).node)) return Decline{"the first Reshape may fail"};
   Dims sizes;
