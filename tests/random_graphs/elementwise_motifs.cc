@@ -59,6 +59,11 @@ MOTIF(Failure, 4) {
   }
 }
 
+MOTIF(ProductWithOnes, 1) {
+  const Term x = b.Op("ExpandDims", {b.Any(Kind::kNumber), b.Int(-1)});
+  b.Either({"Mul"}, x, b.Const(Filled(x.dtype, {b.Between(2, 3)}, 1)));
+}
+
 MOTIF(DivisionByOne, 1) {
   const Term x = b.Any(Kind::kInteger);
   b.Op({"FloorDiv", "TruncateDiv", "Div"}, {x, b.Splat(x, 1)});
@@ -185,7 +190,7 @@ MOTIF(LeakyMaximum, 1) {
 }
 
 // Without fast math these are near misses, which must keep their bits.
-MOTIF(SpeltOutFunction, 3) {
+MOTIF(SpeltOutFunction, 5) {
   const bool is_benign = b.draft().test.fast_math;
   const Term x =
       is_benign ? b.Input(DType::kFloat, RandomDims(b, 2), Flavor::kPositive) : b.Any(Kind::kFloat);
@@ -193,7 +198,7 @@ MOTIF(SpeltOutFunction, 3) {
   const int form = b.Between(0, 4);
   if (form == 0) b.Op("Log", {b.Either({"AddV2"}, x, b.Splat(x, 1))});
   if (form == 1) b.Op("Sub", {b.Op("Exp", {x}), b.Splat(x, 1)});
-  if (form == 2) b.Op("RealDiv", {b.Splat(x, b.Between(0, 2)), b.Op("Sqrt", {x})});
+  if (form == 2) b.Op("RealDiv", {b.Splat(x, b.Between(0, 2)), b.Coin() ? x : b.Op("Sqrt", {x})});
   if (form == 3) b.Op("Reciprocal", {b.Op({"Reciprocal", "Inv"}, {x})});
   if (form == 4) b.Op("Pow", {x, b.Splat(x, b.OneOf({0.5, -0.5}))});
 }
@@ -209,6 +214,12 @@ MOTIF(ManyTerms, 3) {
   }
   const Term sum = b.Op("AddN", terms);
   if (b.Coin()) b.Either({"Add", "AddV2", "AddN"}, sum, b.Like(x));
+}
+
+MOTIF(TreeOfSums, 1) {
+  const Term x = b.Any(b.Percent(70) ? Kind::kInteger : Kind::kNumber);
+  const Term y = b.Op({"Abs", "Square"}, {x});
+  b.Either({"AddV2", "AddN"}, b.Op({"Add", "AddN"}, {x, y}), b.Coin() ? y : b.Like(x));
 }
 
 MOTIF(CommonFactor, 2) {

@@ -30,7 +30,7 @@ bool MayReorder(const OpDef& op, std::span<const Term> inputs, const Tensor& res
     return inputs[0].certainty == Certainty::kDType || result.size() != inputs[0].example.size();
   }
   return op.Has(Trait::kProduct | Trait::kConvolution | Trait::kBatchNorm) ||
-         op.name.find("Segment") != std::string::npos ||
+
          IsAmong(op.name, "Softmax LogSoftmax MaxPool AvgPool Conv2DBackpropInput");
 }
 
@@ -41,16 +41,14 @@ bool IsExactWhenTame(const OpDef& op) {
              op.name,
              "AddN Sub Mul Square SquaredDifference BiasAdd Conv2DBackpropInput Sum Abs Floor Ceil "
              "Round Rint Sign Relu Relu6 Maximum Minimum Cast Equal NotEqual Less LessEqual "
-             "Greater GreaterEqual ArgMax ArgMin SegmentSum UnsortedSegmentSum "
-             "SparseSegmentSum");
+             "Greater GreaterEqual ArgMax ArgMin");
 }
 
 bool IsWellConditioned(const OpDef& op, const Tensor& result) {
   if (IsAmong(op.name, "Div RealDiv Reciprocal Inv Rsqrt Pow Prod")) return IsFinite(result);
   return op.Has(Trait::kBatchNorm) ||
          IsAmong(op.name,
-                 "Mean AvgPool Softmax LogSoftmax Exp Log Sqrt Tanh Sigmoid Softplus LeakyRelu "
-                 "SegmentMean SparseSegmentMean SparseSegmentSqrtN");
+                 "Mean AvgPool Softmax LogSoftmax Exp Log Sqrt Tanh Sigmoid Softplus LeakyRelu");
 }
 
 bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }

@@ -37,7 +37,7 @@ class Callees {
   }
 
   // Adds the node that runs the functions, with `inputs` before the arguments.
-  void Finish(std::string_view op, Terms inputs, AttrMap attrs, const Terms& results) {
+  void Finish(std::string_view op, const Terms& inputs, AttrMap attrs, const Terms& results) {
     for (Function& function : functions_) {
       for (int i = size() - 1; i >= 0; --i) {
         function.nodes.insert(function.nodes.begin(),
@@ -47,7 +47,7 @@ class Callees {
       }
       draft_.test.functions.push_back(std::move(function));
     }
-    inputs.insert(inputs.end(), arguments_.begin(), arguments_.end());
+
     const bool is_call = op.ends_with("Call");
     const bool is_pruned = b_.Percent(is_call ? 65 : 40);
     attrs.Set(is_call ? "_noinline" : "_lower_using_switch_merge", is_call != is_pruned);
@@ -57,16 +57,30 @@ class Callees {
       for (const Term& result : results) dtypes.types.push_back(result.dtype);
       attrs.Set("Tout", std::move(dtypes));
     }
-    const std::string node =
-        draft_.Add(op, inputs, std::move(attrs),
-                   has_effects_ ? draft_.scope().Effects() : std::vector<std::string>());
+    Run(op, inputs, attrs, results);
+    if (!b_.Percent(20)) return;
+    // A second node shares the functions. Their ops count on no values but the tame ones.
+    for (Term& argument : arguments_) {
+      if (IsReal(argument.dtype) && argument.certainty != Certainty::kTame && b_.Coin()) {
+        argument = b_.Input(argument.dtype, argument.dims(), Flavor::kWhole);
+      }
+    }
+    Terms others = results;
+    for (Term& result : others) result = Varying(result);
+    Run(op, inputs, attrs, others);
+  }
+
+ private:
+  void Run(std::string_view op, Terms inputs, const AttrMap& attrs, const Terms& results) {
+    inputs.insert(inputs.end(), arguments_.begin(), arguments_.end());
+    const std::string node = draft_.Add(
+        op, inputs, attrs, has_effects_ ? draft_.scope().Effects() : std::vector<std::string>());
     if (has_effects_) draft_.scope().NoteWrite(node);
     for (int port = 0; port < std::ssize(results); ++port) {
       if (port == 0 || b_.Percent(70)) b_.Offer(draft_.Named(node, port, results[port]));
     }
   }
 
- private:
   std::string ArgumentName(int index) const { return absl::StrCat(prefix_, "_", index); }
 
   std::string Capture(const Term& term) {

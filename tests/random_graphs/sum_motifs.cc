@@ -76,21 +76,21 @@ MOTIF(Softmax, 2) {
   b.Op("RealDiv", {powers, b.Op("Sum", {powers, axis}, "keep_dims=true")});
 }
 
-MOTIF(EmbeddingLookup, 1) {
+// Only a session can run these ops, so there are no examples to go by.
+MOTIF(EmbeddingLookup, 2) {
+  Draft& draft = b.draft();
   const Term table = b.Tame({4, -1});
-  auto indices = [](const Dims& values) {
-    return Tensor::OfIndices(DType::kInt32, {std::ssize(values)}, values);
-  };
-  const int first = b.Between(0, 1);
-  const int second = b.Between(2, b.Percent(90) ? 3 : 4);
-  // Only a session can run a Unique, so its examples are spelt out.
-  const std::string unique = b.draft().Add("Unique", {b.Input(indices({first, second, first}))});
-  auto result = [&](int port, const Dims& values) {
-    return b.draft().Named(unique, port, {"", DType::kInt32, indices(values), Certainty::kTame});
-  };
-  const Term rows = b.Op("GatherV2", {table, result(0, {first, second}), b.Int(0)});
-  b.Op({"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"},
-       {rows, result(1, {0, 1, 0}), b.Ints({0, b.Between(0, 1), 1})});
+  const Term ids = b.Input(DType::kInt32, {3}, Flavor::kPositive);
+  const std::string unique = draft.Add("Unique", {ids});
+  const Term rows =
+      draft.Named(draft.Add("Gather", {table, draft.Named(unique, 0, ids)}), 0, table);
+  const Term picks =
+      b.Percent(85) ? draft.Named(unique, 1, ids) : b.Input(Filled(DType::kInt32, {3}, 0));
+  const Term segments = b.Input(Tensor::OfIndices(DType::kInt32, {3}, Dims{0, b.Between(0, 3), 3}));
+  const char* op = b.OneOf({"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"});
+  Term sums = draft.Named(draft.Add(op, {rows, picks, segments}), 0, table);
+  sums.certainty = Certainty::kSizes;
+  b.Offer(sums);
 }
 
 Term Weights(Builder& b, const Term& x, const Dims& dims) {
@@ -173,7 +173,7 @@ std::string WindowAttrs(bool channels_first, int stride, bool same) {
       "], padding=", same ? "SAME" : "VALID", channels_first ? ", data_format=NCHW" : "");
 }
 
-MOTIF(Convolution, 3) {
+MOTIF(Convolution, 5) {
   const bool channels_first = b.Percent(20);
   const int depth = b.Between(1, 3);
   Term x = MaybeScaled(b, b.Tame(InFormat(channels_first, b.Between(1, 2), 3, 4, depth)));
