@@ -69,7 +69,7 @@ MOTIF(DivisionByOne, 1) {
   b.Op({"FloorDiv", "TruncateDiv", "Div"}, {x, b.Splat(x, 1)});
 }
 
-MOTIF(TreeOfFactors, 1) {
+MOTIF(TreeOfFactors, 2) {
   const Term x = b.Any(b.Coin() ? Kind::kInteger : Kind::kNumber);
   const Term left = b.Either({"Mul"}, x, b.Const(x.dtype, {}));
   b.Op("Mul", {left, b.Either({"Mul"}, b.Beside(x), b.Const(x.dtype, {}))});
@@ -149,8 +149,8 @@ MOTIF(Casts, 3) {
 // Between integers only, as the bits of a NaN are not kept.
 MOTIF(Bitcasts, 1) {
   Term x = b.Any(Kind::kInteger);
-  for (int i = 0; i < 2; ++i)
-    x = b.Op("Bitcast", {x}, absl::StrCat("type=", b.AnyDType(Kind::kInteger)));
+  x = b.Op("Bitcast", {x}, b.OneOf({"type=u32", "type=u32", "type=i8"}));
+  b.Op("Bitcast", {x}, b.OneOf({"type=i32", "type=u8", "type=i16"}));
 }
 
 MOTIF(CastAndPermutation, 2) {
@@ -206,14 +206,17 @@ MOTIF(SpeltOutFunction, 5) {
 MOTIF(ManyTerms, 3) {
   const Term x = b.Percent(30) ? b.Tame({}) : b.Any(Kind::kNumber);
   Terms terms = {x};
-  const bool repeats = b.Percent(30);
+
   for (int i = b.Between(0, 3); i > 0; --i) {
-    terms.push_back(repeats    ? x
-                    : b.Coin() ? b.Like(x)
-                               : b.Const(x.dtype, x.dims(), Flavor::kWhole));
+    terms.push_back(b.Coin() ? b.Like(x) : b.Const(x.dtype, x.dims(), Flavor::kWhole));
   }
   const Term sum = b.Op("AddN", terms);
   if (b.Coin()) b.Either({"Add", "AddV2", "AddN"}, sum, b.Like(x));
+}
+
+MOTIF(RepeatedTerm, 1) {
+  const Term x = b.Any(b.Percent(70) ? Kind::kInteger : Kind::kNumber);
+  b.Op("AddN", Terms(b.Between(2, 4), x));
 }
 
 MOTIF(TreeOfSums, 1) {

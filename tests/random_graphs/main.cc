@@ -38,6 +38,8 @@ constexpr int kFastMathEvery = 7;
 // In a smaller sample a rule may stay idle by chance.
 constexpr uint64_t kGraphsForAllRules = 2000;
 
+constexpr uint64_t kProgressEvery = 2500;
+
 struct Flags {
   uint64_t graphs = 10'000;
   uint64_t seed = 1;
@@ -137,7 +139,7 @@ class Campaign {
     const std::string diagnosis = failed != routes.end() ? Diagnose(test, *failed) : "";
 
     const std::scoped_lock lock(mutex_);
-    ++tally_.graphs;
+    if (++tally_.graphs % kProgressEvery == 0) std::cerr << tally_.graphs << " graphs so far\n";
     tally_.compiled += compiles ? 1 : 0;
     tally_.fast_math += test.fast_math ? 1 : 0;
     tally_.errors += expected.status.ok() ? 0 : 1;

@@ -65,10 +65,9 @@ MOTIF(BroadcastGradient, 3) {
 MOTIF(Softmax, 2) {
   const Term x = b.Tame({});
   b.AllowRounding();
-  if (b.Percent(30)) {
-    const Term shares = b.Op("Softmax", {x});
-    // Below this the shares could underflow.
-    if (b.draft().test.fast_math && x.example.size() < 8) b.Op("Log", {shares});
+  if (b.Percent(40)) {
+    // So close together, no share underflows.
+    b.Op("Log", {b.Op("Softmax", {b.Op("Sign", {x})})});
     return;
   }
   const Term axis = b.Int(b.Percent(85) ? -1 : 0);
@@ -94,7 +93,6 @@ MOTIF(EmbeddingLookup, 2) {
 }
 
 Term Weights(Builder& b, const Term& x, const Dims& dims) {
-  if (b.Percent(IsInteger(x.dtype) ? 40 : 6)) return b.Const(Filled(x.dtype, dims, 0));
   return b.Const(x.dtype, dims, b.Percent(92) ? Flavor::kWhole : Flavor::kSpecial);
 }
 
@@ -161,6 +159,12 @@ MOTIF(Product, 4) {
     product = b.Op("Reshape", {product, b.Ints({1, 1, -1, product.dims().back()})});
   }
   AddEnding(b, product, /*channels_first=*/false);
+}
+
+MOTIF(ProductWithZeros, 1) {
+  const Term x =
+      b.Input(b.OneOf({DType::kInt32, DType::kInt32, DType::kFloat}), {2, 2}, Flavor::kSpecial);
+  b.Either({"MatMul"}, x, b.Const(Filled(x.dtype, {2, 2}, 0)));
 }
 
 Dims InFormat(bool channels_first, int64_t batch, int64_t height, int64_t width, int64_t depth) {
