@@ -219,7 +219,8 @@ class Specializer {
     inputs.insert(inputs.end(), hoisted_.begin(), hoisted_.end());
     if (OpenNode::KindOf(node_) == Kind::kBranch) inputs.insert(inputs.begin(), node_.input(0));
     for (const Value argument : node_.inputs()) {
-      if (!keeps_errors_) patch_.Forget(argument);
+      // To forget a dead one would bring the node to life.
+      if (!keeps_errors_ && !context_.editor.IsDead(argument)) patch_.Forget(argument);
     }
     const bool op_is_function = library.contains(node_.op().name);
     const Value successor =

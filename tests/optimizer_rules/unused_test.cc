@@ -69,6 +69,18 @@ TEST_F(Unused, ALoopKeepsTheErrorOfItsState) {
   EXPECT_THAT(Answers({"i32[] 0"}), ElementsAre("INVALID_ARGUMENT"));
 }
 
+TEST_F(Unused, ADeadArgumentStillKillsItsCall) {
+  Define("Two", "ignored = Placeholder() : i32\ntwo = Const(2)", {"two"});
+  Rewrite(R"(
+      x = Placeholder() : i32[]
+      always = Const(true)
+      sides = Switch(x, always)
+      call = PartitionedCall(sides, f=Two, Tout=[i32], _noinline=true)
+      merge = Merge(call, sides:1))",
+          {.feeds = {"x"}, .fetches = {"merge"}}, {.fast_math = true});
+  EXPECT_THAT(Answers({"i32[] 7"}), ElementsAre("i32[] 7"));
+}
+
 TEST_F(Unused, AnInlinedCallThatReturnsAnInvariantDiesWithItsLoop) {
   Define("Second", "a = Placeholder() : f32\nb = Placeholder() : f32", {"b"});
   Rewrite(R"(
