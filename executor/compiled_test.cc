@@ -19,6 +19,7 @@ class RandomGraph {
     Dims dims;
     for (int rank = Pick(1, 4); rank > 0; --rank) dims.push_back(Pick(1, 6));
     if (Pick(0, 1) == 0) dims.back() = std::array{17, 32, 67, 130, 1100}[Pick(0, 4)];
+    if (seed % 3 == 0) dims = {Pick(32, 70), Pick(2, 15)};  // Such matrices are stored transposed.
     values_ = {NewFeed(dims), NewFeed(dims)};
     for (int ops = 0; ops < 14; ++ops) {
       const int newest = static_cast<int>(values_.size()) - 1;
@@ -98,6 +99,18 @@ class RandomGraph {
     return Add("StridedSlice", {x, Indices(bounds[0]), Indices(bounds[1]), Indices(bounds[2])});
   }
 
+  Value Part(Value x, const Dims& dims) {
+    const int axis = Pick(0, std::ssize(dims) - 1);
+    const Value at = Constant(Tensor::Scalar(axis));
+    Value parts = Add("Split", {at, x}, {{"num_split", dims[axis] % 2 == 0 ? 2 : 1}});
+    if (dims[axis] > 1 && Pick(0, 1) == 0) {
+      parts = Add("SplitV", {x, Indices({Pick(1, dims[axis] - 1), -1}), at}, {{"num_split", 2}});
+    } else if (dims[axis] < 8 && Pick(0, 1) == 0) {
+      parts = Add("Unpack", {x}, {{"num", dims[axis]}, {"axis", axis}});
+    }
+    return parts.node->output(Pick(0, parts.node->num_outputs() - 1));
+  }
+
   Value Reshape(Value x, const Dims& dims) {
     Dims to = {ElementCount(dims)};
     for (int splits = Pick(1, 3); splits > 0; --splits) {
@@ -123,6 +136,11 @@ class RandomGraph {
       return Bounded(Add("BatchMatMulV2", {x, x}, {{"adj_y", true}}));
     }
     const int64_t width = Pick(1, 20);
+    if (Pick(0, 3) == 0) {
+      auto half = [&](Value value) { return Add("Cast", {value}, {{"DstT", DType::kHalf}}); };
+      const Value product = Add("BatchMatMulV2", {half(x), half(NewOperand({dims.back(), width}))});
+      return Bounded(Add("Cast", {product}, {{"DstT", DType::kFloat}}));
+    }
     return WithEnding(Add("BatchMatMulV2", {x, NewOperand({dims.back(), width})}), width, "NHWC");
   }
 
@@ -140,7 +158,13 @@ class RandomGraph {
   Value NewOp(Value x) {
     const Dims dims = x.shape().Sizes();
     const int rank = x.shape().rank();
-    const int choice = Pick(0, 11);
+    const int choice = Pick(0, 14);
+    if (choice == 12 && rank > 0) return Part(x, dims);
+    if (choice == 13 && rank == 2)
+      return Bounded(Add("MatMul", {x, NewOperand({dims[1], Pick(1, 12)})}));
+    if (choice == 14 && rank > 1) {
+      return Bounded(Add("Sub", {Add("BroadcastTo", {Add("BiasAddGrad", {x}), Indices(dims)}), x}));
+    }
     if (choice <= 1 && rank > 0) return Reduction(x, rank);
     if (choice == 2 && rank > 0) return Transpose(x, rank);
     if (choice == 3 && rank > 0) return Slice(x, dims);
@@ -172,7 +196,7 @@ std::vector<Tensor> RunWith(Jit jit, const Graph& graph, const Endpoints& endpoi
 }
 
 TEST(Compiled, RandomGraphsAgreeWithPlainKernels) {
-  for (int seed = 0; seed < 200; ++seed) {
+  for (int seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     const RandomGraph random(seed);
     const auto plain = RunWith(Jit::kOff, random.graph, random.endpoints, random.feeds);
@@ -184,6 +208,31 @@ TEST(Compiled, RandomGraphsAgreeWithPlainKernels) {
           << random.endpoints.fetches[i];
     }
   }
+}
+
+TEST(Compiled, AttentionAgreesWithPlainKernels) {
+  const Graph graph = ParseGraph(R"(
+    x = Placeholder() : f32[20,7,4,5]
+    mask = Placeholder() : f32[20,1,1,7]
+    order = Const([0, 2, 1, 3]) : i32[4]
+    heads = Transpose(x, order)
+    scores = BatchMatMulV2(heads, heads, adj_y=true)
+    masked = AddV2(mask, scores)
+    weights = Softmax(masked)
+    y = BatchMatMulV2(weights, heads)
+  )");
+  std::mt19937 random(1);
+  auto noise = [&](const Dims& dims) {
+    std::vector<float> values(ElementCount(dims));
+    for (float& value : values) value = std::normal_distribution<float>()(random);
+    return Tensor::Of(dims, values);
+  };
+  const Endpoints endpoints = {{"x", "mask"}, {"y"}};
+  const std::array feeds = {noise({20, 7, 4, 5}), noise({20, 1, 1, 7})};
+  const Tensor plain = RunWith(Jit::kOff, graph, endpoints, feeds)[0];
+  const Tensor compiled = RunWith(Jit::kAlways, graph, endpoints, feeds)[0];
+  auto near = [](float a, float b) { return std::abs(a - b) <= 1e-5; };
+  EXPECT_TRUE(std::ranges::equal(compiled.flat<float>(), plain.flat<float>(), near));
 }
 
 TEST(Compiled, TranscendentalsKeepTheirBits) {

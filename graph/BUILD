@@ -45,6 +45,7 @@ cc_library(
         "verifier.cc",
     ],
     hdrs = [
+        "disjoint_sets.h",
         "graph.h",
         "link.h",
         "traversal.h",

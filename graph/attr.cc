@@ -51,7 +51,10 @@ AttrMap::AttrMap(std::initializer_list<Entry> entries) {
 }
 
 const AttrValue* AttrMap::Find(std::string_view name) const {
-  const auto entry = LowerBound(entries_, name);
+  // Few nodes have many attrs, and most names differ in length.
+  constexpr size_t kFew = 16;
+  const auto entry = entries_.size() <= kFew ? std::ranges::find(entries_, name, &Entry::first)
+                                             : LowerBound(entries_, name);
   return entry != entries_.end() && entry->first == name ? &entry->second : nullptr;
 }
 

@@ -15,6 +15,13 @@ namespace {
 
 // Fills the placeholders in `attrs`, also in those that they pass on to other functions.
 absl::Status Substitute(AttrMap& attrs, const AttrMap& given) {
+  auto may_have_placeholder = [](const AttrMap::Entry& entry) {
+    const auto* list = entry.second.As<AttrList>();
+    return entry.second.As<AttrPlaceholder>() != nullptr ||
+           entry.second.As<FunctionRef>() != nullptr ||
+           (list != nullptr && !list->functions.empty());
+  };
+  if (std::ranges::none_of(attrs.entries(), may_have_placeholder)) return absl::OkStatus();
   const AttrMap original = attrs;
   for (const auto& [name, value] : original.entries()) {
     if (const auto* placeholder = value.As<AttrPlaceholder>()) {
@@ -34,6 +41,10 @@ absl::Status Substitute(AttrMap& attrs, const AttrMap& given) {
   return absl::OkStatus();
 }
 
+absl::Status Blame(const NodeSpec& node, const absl::Status& status) {
+  return status.ok() ? status : WithContext(status, DescribeNode(node.name, node.op));
+}
+
 class Instantiation {
  public:
   Instantiation(std::span<const ValueType> arguments, std::span<const DType> results,
@@ -47,12 +58,13 @@ class Instantiation {
   absl::StatusOr<FunctionBody> Run() && {
     RETURN_IF_ERROR(BindCall());
     std::vector<NodeSpec> nodes = function_.nodes;
+    outputs_.reserve(nodes.size());
     for (NodeSpec& node : nodes) {
-      RETURN_IF_ERROR(WithContext(Declare(node), DescribeNode(node.name, node.op)));
+      RETURN_IF_ERROR(Blame(node, Declare(node)));
     }
     RETURN_IF_ERROR(AddArguments());
     for (NodeSpec& node : nodes) {
-      RETURN_IF_ERROR(WithContext(TranslateInputs(node), DescribeNode(node.name, node.op)));
+      RETURN_IF_ERROR(Blame(node, TranslateInputs(node)));
     }
     RETURN_IF_ERROR(LinkInto(body_.graph, std::move(nodes)));
     RETURN_IF_ERROR(AddResults());

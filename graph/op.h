@@ -16,30 +16,32 @@ namespace graphopt {
 // What passes may assume of an op, so that they keep no lists of op names.
 enum class Trait : uint32_t {
   kNone = 0,
-  kCompilable = 1 << 0,    // May be in a cluster, if its tensors are of real dtypes.
-  kElementwise = 1 << 1,   // Each result element depends on the broadcast inputs' elements there.
-  kView = 1 << 2,          // Its result is input 0's elements in their order. It needs no kernel.
-  kIdentity = 1 << 3,      // Result i is input i.
-  kShapeOnly = 1 << 4,     // Reads its inputs' shapes, not their elements.
-  kReduction = 1 << 5,     // (input, axes) with `keep_dims`.
-  kInput = 1 << 6,         // Its value comes from outside the graph.
-  kOutput = 1 << 7,        // Hands a value to the outside.
-  kControlFlow = 1 << 8,   // Makes or joins dead values or frames: Switch, Merge, Enter and so on.
-  kCall = 1 << 9,          // Calls the function that its op or its attr `f` names.
-  kBatchNorm = 1 << 10,    // (x, scale, offset, mean, variance) with `epsilon` and `is_training`.
-  kProduct = 1 << 11,      // A matrix product, batched or not.
-  kInvolution = 1 << 12,   // f(f(x)) has the bits of x.
-  kIdempotent = 1 << 13,   // f(f(x)) has the bits of f(x).
-  kSum = 1 << 14,          // Add or AddV2.
-  kStateful = 1 << 15,     // From the signature: has effects, or depends on more than its inputs.
-  kCommutative = 1 << 16,  // From the signature.
-  kOpaque = 1 << 17,       // Has no signature: a custom op. Nothing is assumed of it.
-  kIncreasing = 1 << 18,   // Of one operand, and x <= y gives f(x) <= f(y) wherever f is defined.
-  kDecreasing = 1 << 19,   // Likewise, but f(x) >= f(y).
-  kRearranges = 1 << 20,   // Its one result holds elements of input 0 and nothing else.
-  kConvolution = 1 << 21,  // Slides a filter, which is input 1, over its data.
-  kDebug = 1 << 22,        // Only checks or prints. Its result, if any, is input 0.
-  kNeedsFloat = 1 << 23,   // Overflows or loses too much in 16 bits.
+  kCompilable = 1 << 0,     // May be in a cluster, if its tensors are of real dtypes.
+  kElementwise = 1 << 1,    // Each result element depends on the broadcast inputs' elements there.
+  kView = 1 << 2,           // Its result is input 0's elements in their order. It needs no kernel.
+  kIdentity = 1 << 3,       // Result i is input i.
+  kShapeOnly = 1 << 4,      // Reads its inputs' shapes, not their elements.
+  kReduction = 1 << 5,      // (input, axes) with `keep_dims`.
+  kInput = 1 << 6,          // Its value comes from outside the graph.
+  kOutput = 1 << 7,         // Hands a value to the outside.
+  kControlFlow = 1 << 8,    // Makes or joins dead values or frames: Switch, Merge, Enter and so on.
+  kCall = 1 << 9,           // Calls the function that its op or its attr `f` names.
+  kBatchNorm = 1 << 10,     // (x, scale, offset, mean, variance) with `epsilon` and `is_training`.
+  kProduct = 1 << 11,       // A matrix product, batched or not.
+  kInvolution = 1 << 12,    // f(f(x)) has the bits of x.
+  kIdempotent = 1 << 13,    // f(f(x)) has the bits of f(x).
+  kSum = 1 << 14,           // Add or AddV2.
+  kStateful = 1 << 15,      // From the signature: has effects, or depends on more than its inputs.
+  kCommutative = 1 << 16,   // From the signature.
+  kOpaque = 1 << 17,        // Has no signature: a custom op. Nothing is assumed of it.
+  kIncreasing = 1 << 18,    // Of one operand, and x <= y gives f(x) <= f(y) wherever f is defined.
+  kDecreasing = 1 << 19,    // Likewise, but f(x) >= f(y).
+  kRearranges = 1 << 20,    // Its one result holds elements of input 0 and nothing else.
+  kConvolution = 1 << 21,   // Slides a filter, which is input 1, over its data.
+  kDebug = 1 << 22,         // Only checks or prints. Its result, if any, is input 0.
+  kNeedsFloat = 1 << 23,    // Overflows or loses too much in 16 bits.
+  kOnlyReads = 1 << 24,     // Uses state, but need not run unless its result is needed.
+  kTrustsValues = 1 << 25,  // Cannot fail once its shape rule has accepted real shapes.
 };
 
 constexpr Trait operator|(Trait a, Trait b) {

@@ -20,6 +20,12 @@ cc_library(
 )
 
 cc_library(
+    name = "instruction_set",
+    srcs = ["instruction_set.cc"],
+    hdrs = ["instruction_set.h"],
+)
+
+cc_library(
     name = "kernels",
     srcs = [
         "prepare.cc",

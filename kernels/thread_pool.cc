@@ -126,6 +126,7 @@ void ThreadPool::RunTasks(int count, absl::FunctionRef<void(int)> task) {
 void ThreadPool::ParallelFor(int64_t count, int64_t cost,
                              absl::FunctionRef<void(int64_t, int64_t)> shard) {
   if (count <= 0) return;
+  if (cost < kLeastCyclesPerTask && count * cost < kLeastCyclesPerTask) return shard(0, count);
   const int64_t least_items = (kLeastCyclesPerTask / std::max<int64_t>(cost, 1)) + 1;
   int64_t tasks = std::min<int64_t>(count / least_items, size_ * kTasksPerThread);
   if (tasks <= 1 || size_ == 1) return shard(0, count);

@@ -7,7 +7,7 @@ cc_library(
         exclude = ["engine/*_test.cc"],
     ),
     hdrs = glob(["engine/*.h"]) + ["optimizer.h"],
-    visibility = ["//visibility:private"],
+    visibility = ["//tools/verify:__pkg__"],  # Its test plants a rule.
     deps = [
         "//graph",
         "//kernels",

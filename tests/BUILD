@@ -23,11 +23,14 @@ cc_test(
     deps = [":golden_files"],
 )
 
-# oneDNN has other code for processors without AVX2.
+# There is other code for processors without AVX2.
 cc_test(
     name = "golden_sse_test",
     size = "small",
-    env = {"ONEDNN_MAX_CPU_ISA": "SSE41"},
+    env = {
+        "GRAPHOPT_MAX_ISA": "baseline",
+        "ONEDNN_MAX_CPU_ISA": "SSE41",
+    },
     deps = [":golden_files"],
 )
 

@@ -9,6 +9,7 @@ cc_library(
     deps = [
         "//executor:base",
         "//kernels",
+        "//kernels:instruction_set",
         "//kernels/elementwise",
         "//kernels/layers",
         "@deps//:glog",

@@ -5,9 +5,13 @@
 
 #include "absl/status/statusor.h"
 #include "executor/jit/program.h"
+#include "executor/jit/static_graph.h"
 #include "executor/region.h"
 
 namespace graphopt {
+
+// The stages between Specialize and a Program.
+absl::StatusOr<Schedule> ScheduleForHost(StaticGraph graph, const Runtime& runtime);
 
 // Compiles a cluster for the host and for such inputs; those with a value are taken as constants.
 // FAILED_PRECONDITION if a shape depends on any other value.

@@ -66,8 +66,8 @@ absl::Status CompileLoopsForHost(Schedule& schedule) {
   auto code = codes.begin();
   for (Call& call : schedule.calls) {
     if (!call.loop) continue;
-    call.kernel.run = Launcher(*call.loop, *code++);
-    call.loop.reset();
+    call.code = *code++;
+    call.kernel.run = Launcher(*call.loop, call.code);
   }
   return absl::OkStatus();
 }

@@ -6,7 +6,7 @@
 
 namespace graphopt {
 
-// Replaces each loop of `schedule` by a kernel that runs it on the pool as machine code.
+// Gives each loop of `schedule` a kernel that runs it on the pool as machine code.
 absl::Status CompileLoopsForHost(Schedule& schedule);
 
 }  // namespace graphopt

@@ -19,11 +19,9 @@ namespace {
   return (carries >> 31) == 0;
 }
 
-// oneDNN's products need rows or columns that are contiguous.
-bool SuitsProduct(const View& view) {
-  const size_t rank = view.dims.size();
-  return std::ranges::all_of(view.strides, [](int64_t stride) { return stride > 0; }) &&
-         (view.strides[rank - 1] == 1 || view.strides[rank - 2] == 1);
+Product ProductOf(const StaticOp& layer, std::span<const View> inputs) {
+  return Product::Of(layer.attrs(), {inputs[0].dims, inputs[0].strides},
+                     {inputs[1].dims, inputs[1].strides});
 }
 
 constexpr std::initializer_list<int> kToChannelsLast = {0, 2, 3, 1};
@@ -32,12 +30,6 @@ constexpr std::initializer_list<int> kToChannelsFirst = {0, 3, 1, 2};
 }  // namespace
 
 absl::StatusOr<View> LayerScheduler::Add(const StaticOp& layer, std::vector<View> inputs) {
-  if (layer.ending.activation != Activation::kNone) {
-    for (const View& input : inputs) RequireFinite(input.memory);
-  }
-  const bool finite =
-      std::ranges::all_of(inputs, [&](const View& v) { return IsFinite(v.memory); });
-
   const Dims& dims = graph_.tensors[layer.outputs[0]].dims;
   View result = schedule_.NewTensor(DType::kFloat, dims);
   if (HasChannelsFirst(layer)) {
@@ -51,33 +43,25 @@ absl::StatusOr<View> LayerScheduler::Add(const StaticOp& layer, std::vector<View
                                       ? ProductKernel(layer, inputs)
                                       : ConvolutionKernel(layer, inputs));
   schedule_.AddCall(std::move(kernel), inputs, {&result, 1});
-  if (finite) finite_memories_.insert(result.memory);
+  if (layer.node->Has(Trait::kProduct) && inputs.size() == 2 &&
+      layer.ending.activation == Activation::kNone) {
+    schedule_.calls.back().product = ProductOf(layer, inputs);
+  }
+  const bool is_finite = std::ranges::all_of(
+      inputs, [&](const View& input) { return finite_memories_.contains(input.memory); });
+  if (is_finite) finite_memories_.insert(result.memory);
   return result;
 }
 
 absl::StatusOr<Kernel> LayerScheduler::ProductKernel(const StaticOp& layer,
                                                      std::span<View> inputs) {
-  auto make = [&](bool must_be_fast) {
-    const Product product = Product::Of(layer.node->attrs(), {inputs[0].dims, inputs[0].strides},
-                                        {inputs[1].dims, inputs[1].strides});
-    return SharedProduct(layer, product, must_be_fast);
-  };
-  for (View& operand : inputs.first(2)) {
-    if (!SuitsProduct(operand)) operand = schedule_.Densify(operand);
-  }
-  if (absl::StatusOr<Kernel> in_place = make(/*must_be_fast=*/true); in_place.ok()) return in_place;
-  for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
-  return make(/*must_be_fast=*/false);
-}
-
-absl::StatusOr<Kernel> LayerScheduler::SharedProduct(const StaticOp& layer, const Product& product,
-                                                     bool must_be_fast) {
+  const Product product = ProductOf(layer, inputs);
   const Tensor* const weights = WeightsOf(layer);
   const auto& [bias, residual, activation] = layer.ending;
-  const auto [entry, is_new] = products_.try_emplace(ProductKey{
-      product.a.dims, product.a.strides, product.b.dims, product.b.strides,
-      weights != nullptr ? weights->raw() : nullptr, bias, residual, activation, must_be_fast});
-  if (is_new) entry->second = MakeProduct(product, weights, layer.ending, runtime_, must_be_fast);
+  const auto [entry, is_new] = products_.try_emplace(
+      ProductKey{product.a.dims, product.a.strides, product.b.dims, product.b.strides,
+                 weights != nullptr ? weights->raw() : nullptr, bias, residual, activation});
+  if (is_new) entry->second = MakeProduct(product, weights, layer.ending, runtime_);
   return entry->second;
 }
 
@@ -88,6 +72,9 @@ absl::StatusOr<Kernel> LayerScheduler::ConvolutionKernel(const StaticOp& layer,
                                    graph_.tensors[layer.inputs[0]].dims, inputs[1].dims));
   convolution.window.channels_first = false;
   for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
+  if (layer.ending.activation != Activation::kNone && !convolution.KeepsNan()) {
+    for (const View& input : inputs) RequireFinite(input.memory);
+  }
   return MakeConvolution(convolution, WeightsOf(layer), layer.ending, runtime_);
 }
 

@@ -11,12 +11,11 @@
 
 namespace graphopt {
 
-// Schedules products and convolutions. Images stay channels-last from layer to layer, which is the
-// layout that oneDNN picks for itself.
+// Schedules products and convolutions. Images stay channels-last from layer to layer.
 //
-// A fused activation would turn NaN into 0, so the program first checks that what enters a chain
-// of layers is finite, and gives up if it is not. What a layer makes of finite inputs counts as
-// finite, so a chain costs one check.
+// An activation that oneDNN fuses would turn NaN into 0, so the program first checks that what
+// enters a chain of layers is finite, and gives up if it is not. What a layer makes of finite
+// inputs counts as finite, so a chain costs one check.
 class LayerScheduler {
  public:
   LayerScheduler(const StaticGraph& graph, const Runtime& runtime, Schedule& schedule)
@@ -28,10 +27,6 @@ class LayerScheduler {
  private:
   absl::StatusOr<Kernel> ProductKernel(const StaticOp& layer, std::span<View> inputs);
   absl::StatusOr<Kernel> ConvolutionKernel(const StaticOp& layer, std::span<View> inputs);
-  // Equal products share one kernel: a training step has thousands of a few kinds, and each kernel
-  // of its own would be cold in the cache.
-  absl::StatusOr<Kernel> SharedProduct(const StaticOp& layer, const Product& product,
-                                       bool must_be_fast);
   const Tensor* WeightsOf(const StaticOp& layer) const;
   bool IsFinite(int memory);
   void RequireFinite(int memory);
@@ -39,8 +34,9 @@ class LayerScheduler {
   const StaticGraph& graph_;
   const Runtime& runtime_;
   Schedule& schedule_;
-  // By both operands' sizes and strides, the weights, the ending, and whether it must be fast.
-  using ProductKey = std::tuple<Dims, Dims, Dims, Dims, const void*, bool, bool, Activation, bool>;
+  // Equal products share one kernel: a training step has thousands of a few kinds. They go by both
+  // operands' sizes and strides, the weights and the ending.
+  using ProductKey = std::tuple<Dims, Dims, Dims, Dims, const void*, bool, bool, Activation>;
   absl::flat_hash_map<ProductKey, absl::StatusOr<Kernel>> products_;
   absl::flat_hash_set<int> finite_memories_;
 };

@@ -11,6 +11,7 @@
 #include "absl/base/no_destructor.h"
 #include "executor/jit/llvm_loop.h"
 #include "graph/status_macros.h"
+#include "kernels/instruction_set.h"
 
 namespace graphopt {
 namespace {
@@ -20,8 +21,8 @@ absl::Status StatusOf(llvm::Error error) {
 }
 
 int HostVectorBytes() {
-  if (__builtin_cpu_supports("avx512bw")) return 64;
-  return __builtin_cpu_supports("avx2") ? 32 : 16;
+  if (HostInstructionSet() == InstructionSet::kAvx512) return 64;
+  return HostInstructionSet() == InstructionSet::kAvx2 ? 32 : 16;
 }
 
 class Compiler {

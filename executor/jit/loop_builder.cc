@@ -56,7 +56,7 @@ absl::Status LoopBuilder::Add(const StaticOp& op) {
   absl::StatusOr<Element> result = operands[0];
   if (op.kind == OpKind::kReduce) result = AddReduction(op);
   if (op.kind == OpKind::kMap) {
-    result = DefineElementwise(loop.body, op.elementwise, op.node->attrs(), operands);
+    result = DefineElementwise(loop.body, op.elementwise, op.attrs(), operands);
   }
   if (result.ok()) elements_[op.outputs[0]] = *result;
   return op.node->Blame(result.status());

@@ -7,6 +7,7 @@
 #include "absl/base/no_destructor.h"
 #include "graph/ops/slicing.h"
 #include "kernels/elementwise/definitions.h"
+#include "kernels/prepare.h"
 
 namespace graphopt {
 namespace {
@@ -18,20 +19,25 @@ constexpr int64_t kLongestFusedRow = 1 << 14;
 // any shape with the same elements, or nothing if it declines, having added no op.
 class Builder {
  public:
-  Builder(const StaticOp& op, StaticGraph& graph) : op_(op), graph_(graph) {}
+  Builder(const StaticOp& op, int port, StaticGraph& graph) : op_(op), port_(port), graph_(graph) {}
 
   const Node& node() const { return *op_.node; }
   int num_inputs() const { return static_cast<int>(op_.inputs.size()); }
   int input(int index) const { return op_.inputs[index]; }
   DType dtype(int tensor) const { return graph_.tensors[tensor].dtype; }
   Dims dims(int tensor) const { return graph_.tensors[tensor].dims; }
-  Dims result_dims() const { return dims(op_.outputs[0]); }
+  // An op is lowered once for each of its results.
+  int port() const { return port_; }
+  int result(int port) const { return op_.outputs[port]; }
+  Dims result_dims() const { return dims(result(port_)); }
   std::optional<Dims> Integers(int index) const {
     const Tensor& value = graph_.tensors[input(index)].value;
     return value.valid() ? std::optional(value.Integers()) : std::nullopt;
   }
 
-  int Constant(const Tensor& value) { return Add({value.dtype(), value.dims(), value, true}); }
+  int Constant(const Tensor& value) {
+    return graph_.AddTensor({value.dtype(), value.dims(), value, true});
+  }
 
   int Reshape(int tensor, const Dims& to) {
     if (dims(tensor) == to) return tensor;
@@ -40,9 +46,9 @@ class Builder {
     return Emit({.kind = OpKind::kReshape, .inputs = {tensor}}, dtype(tensor), to);
   }
 
-  int Restride(std::vector<AxisWalk> walks, const Dims& to) {
-    return Emit({.kind = OpKind::kRestride, .inputs = {input(0)}, .walks = std::move(walks)},
-                dtype(input(0)), to);
+  int Restride(int tensor, std::vector<AxisWalk> walks, const Dims& to) {
+    return Emit({.kind = OpKind::kRestride, .inputs = {tensor}, .walks = std::move(walks)},
+                dtype(tensor), to);
   }
 
   // The result has the first input's dtype and sizes.
@@ -68,18 +74,13 @@ class Builder {
   }
 
  private:
-  int Add(Operand tensor) {
-    graph_.tensors.push_back(std::move(tensor));
-    return static_cast<int>(graph_.tensors.size()) - 1;
-  }
-
   int Emit(StaticOp op, DType dtype, const Dims& dims) {
     op.node = op_.node;
-    op.outputs = {Add({dtype, dims})};
-    return graph_.ops.emplace_back(std::move(op)).outputs[0];
+    return graph_.Emit(std::move(op), dtype, dims);
   }
 
   const StaticOp& op_;
+  int port_;
   StaticGraph& graph_;
 };
 
@@ -102,7 +103,7 @@ Lowered LowerElementwise(Builder& b) {
 
 Lowered LowerLayer(Builder& b) {
   if (b.dtype(b.input(0)) != DType::kFloat || b.dtype(b.input(1)) != DType::kFloat ||
-      b.node().type().dtype != DType::kFloat) {
+      b.dtype(b.result(0)) != DType::kFloat) {
     return std::nullopt;
   }
   return b.Same(OpKind::kLayer, {b.input(0), b.input(1)});
@@ -114,7 +115,7 @@ Lowered LowerTranspose(Builder& b) {
   const auto rank = std::ssize(*permutation);
   std::vector<AxisWalk> walks;
   for (const int64_t axis : *permutation) walks.push_back({static_cast<int>((axis + rank) % rank)});
-  return b.Restride(std::move(walks), b.result_dims());
+  return b.Restride(b.input(0), std::move(walks), b.result_dims());
 }
 
 Lowered LowerSlice(Builder& b) {
@@ -122,7 +123,7 @@ Lowered LowerSlice(Builder& b) {
   if (!begin) return std::nullopt;
   std::vector<AxisWalk> walks;
   for (const int64_t index : *begin) walks.push_back({static_cast<int>(walks.size()), index});
-  return b.Restride(std::move(walks), b.result_dims());
+  return b.Restride(b.input(0), std::move(walks), b.result_dims());
 }
 
 Lowered LowerStridedSlice(Builder& b) {
@@ -138,7 +139,44 @@ Lowered LowerStridedSlice(Builder& b) {
     walks.push_back({static_cast<int>(walks.size()), axis.begin, axis.stride});
     dims.push_back(axis.size);
   }
-  return b.Restride(std::move(walks), dims);
+  return b.Restride(b.input(0), std::move(walks), dims);
+}
+
+// This result's part of `whole`, of which each result takes some indices along `axis`.
+Lowered LowerPart(Builder& b, int whole, int64_t axis) {
+  Dims dims = b.dims(whole);
+  if (axis < 0) axis += std::ssize(dims);
+  auto size_of = [&](int port) { return b.node().Is("Unpack") ? 1 : b.dims(b.result(port))[axis]; };
+  std::vector<AxisWalk> walks(dims.size());
+  for (int other = 0; other < std::ssize(dims); ++other) walks[other].input_axis = other;
+  if (b.node().Is("SplitV")) {
+    for (int port = 0; port < b.port(); ++port) walks[axis].begin += size_of(port);
+  } else {
+    walks[axis].begin = b.port() * size_of(0);
+  }
+  dims[axis] = size_of(b.port());
+  return b.Restride(whole, std::move(walks), dims);
+}
+
+template <int kWhole, int kAxis>
+Lowered LowerSplit(Builder& b) {
+  const std::optional<Dims> axis = b.Integers(kAxis);
+  return axis ? LowerPart(b, b.input(kWhole), axis->front()) : std::nullopt;
+}
+
+Lowered LowerUnpack(Builder& b) { return LowerPart(b, b.input(0), b.node().attrs().Int("axis")); }
+
+// A BroadcastTo, or a Tile that only repeats axes of size 1.
+Lowered LowerBroadcast(Builder& b) {
+  const Dims result = b.result_dims();
+  Dims dims = b.dims(b.input(0));
+  dims.insert(dims.begin(), result.size() - dims.size(), 1);
+  std::vector<AxisWalk> walks;
+  for (int axis = 0; axis < std::ssize(dims); ++axis) {
+    if (dims[axis] != result[axis] && dims[axis] != 1) return std::nullopt;
+    walks.push_back({axis, 0, dims[axis] == result[axis] ? 1 : 0});
+  }
+  return b.Restride(b.Reshape(b.input(0), dims), std::move(walks), result);
 }
 
 // Input 0 with its axes from `first` on merged into one, if loops should fold such rows.
@@ -199,6 +237,11 @@ Lowering LoweringOf(const OpDef& op) {
       {"Transpose", LowerTranspose},
       {"Slice", LowerSlice},
       {"StridedSlice", LowerStridedSlice},
+      {"Split", LowerSplit<1, 0>},
+      {"SplitV", LowerSplit<0, 2>},
+      {"Unpack", LowerUnpack},
+      {"Tile", LowerBroadcast},
+      {"BroadcastTo", LowerBroadcast},
       {"Sum", [](Builder& b) { return LowerReduction(b, "AddV2", 0); }},
       {"Prod", [](Builder& b) { return LowerReduction(b, "Mul", 1); }},
       {"Max", [](Builder& b) { return LowerReduction(b, "Maximum", -kInfinity); }},
@@ -216,23 +259,82 @@ Lowering LoweringOf(const OpDef& op) {
   return found == kByName->end() ? nullptr : found->second;
 }
 
+bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }
+
+// Whether the op's plain kernel computes on 16-bit floats as on float32, and rounds once.
+bool ComputesInFloat(const Node& node) {
+  return node.Has(Trait::kProduct | Trait::kConvolution | Trait::kReduction) ||
+         node.Is("Softmax") || node.Is("LogSoftmax");
+}
+
+StaticOp CastOf(const Node* node, int tensor, DType to) {
+  return {.kind = OpKind::kMap,
+          .node = node,
+          .inputs = {tensor},
+          .elementwise = "Cast",
+          .own_attrs = std::make_shared<AttrMap>(AttrMap{{"DstT", to}})};
+}
+
 }  // namespace
 
-void Lower(StaticOp op, StaticGraph& graph) {
-  auto is_empty = [&](int tensor) { return ElementCount(graph.tensors[tensor].dims) == 0; };
+void Lowerer::Lower(StaticOp op) {
+  const bool is_short = IsShortFloat(graph_.tensors[op.outputs[0]].dtype);
+  if (is_short && ComputesInFloat(*op.node) ? TryThroughFloat(op) : Try(op)) return;
+  graph_.ops.push_back(std::move(op));
+}
+
+bool Lowerer::Try(const StaticOp& op) {
+  auto is_empty = [&](int tensor) { return ElementCount(graph_.tensors[tensor].dims) == 0; };
   const Lowering lowering = LoweringOf(op.node->op());
   // A view's other inputs, such as the shape of a scalar, are never read.
   const bool reads_empty = !op.node->Has(Trait::kView) && std::ranges::any_of(op.inputs, is_empty);
-  Builder builder(op, graph);
-  const size_t num_ops = graph.ops.size();
-  const Lowered result = lowering != nullptr && !reads_empty ? lowering(builder) : std::nullopt;
-  if (!result) {
-    graph.ops.push_back(std::move(op));
-  } else if (graph.ops.size() > num_ops && builder.dims(*result) == builder.result_dims()) {
-    graph.ops.back().outputs = op.outputs;
-  } else {
-    graph.ops.push_back({OpKind::kReshape, op.node, {*result}, op.outputs});
+  if (lowering == nullptr || reads_empty || std::ranges::any_of(op.outputs, is_empty)) return false;
+  for (int port = 0; port < std::ssize(op.outputs); ++port) {
+    Builder builder(op, port, graph_);
+    const size_t num_ops = graph_.ops.size();
+    const Lowered result = lowering(builder);
+    if (!result) return false;
+    if (graph_.ops.size() > num_ops && builder.dims(*result) == builder.result_dims()) {
+      graph_.ops.back().outputs = {op.outputs[port]};
+    } else {
+      graph_.ops.push_back({OpKind::kReshape, op.node, {*result}, {op.outputs[port]}});
+    }
   }
+  return true;
+}
+
+int Lowerer::Widen(const Node* node, int tensor) {
+  const Operand narrow = graph_.tensors[tensor];
+  if (narrow.value.valid()) {
+    const auto wide = Evaluate("Cast", {&narrow.value, 1}, {{"DstT", DType::kFloat}});
+    if (wide.ok()) return graph_.AddTensor({DType::kFloat, narrow.dims, wide->front(), true});
+  }
+  return graph_.Emit(CastOf(node, tensor, DType::kFloat), DType::kFloat, narrow.dims);
+}
+
+bool Lowerer::TryThroughFloat(const StaticOp& op) {
+  const size_t num_ops = graph_.ops.size();
+  const Operand result = graph_.tensors[op.outputs[0]];
+  StaticOp wide = op;
+  std::vector<int> newly_widened;
+  for (int& input : wide.inputs) {
+    if (graph_.tensors[input].dtype != result.dtype) continue;
+    const auto [entry, is_new] = widened_.try_emplace(input);
+    if (is_new) {
+      newly_widened.push_back(input);
+      entry->second = Widen(op.node, input);
+    }
+    input = entry->second;
+  }
+  wide.outputs = {graph_.AddTensor({DType::kFloat, result.dims})};
+  if (!Try(wide)) {
+    graph_.ops.resize(num_ops);
+    for (const int input : newly_widened) widened_.erase(input);
+    return false;
+  }
+  graph_.ops.push_back(CastOf(op.node, wide.outputs[0], result.dtype));
+  graph_.ops.back().outputs = op.outputs;
+  return true;
 }
 
 }  // namespace graphopt

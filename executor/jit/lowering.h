@@ -1,13 +1,28 @@
 #ifndef EXECUTOR_JIT_LOWERING_H_
 #define EXECUTOR_JIT_LOWERING_H_
 
+#include "absl/container/flat_hash_map.h"
 #include "executor/jit/static_graph.h"
 
 namespace graphopt {
 
-// Appends to `graph` ops that do what `op`, a kKernel with its tensors in place, does: ones that
-// can be fused where there are such, and else `op` itself.
-void Lower(StaticOp op, StaticGraph& graph);
+// Turns ops into ones that can be fused, where there are such.
+class Lowerer {
+ public:
+  explicit Lowerer(StaticGraph& graph) : graph_(graph) {}
+
+  // Appends ops that do what `op`, a kKernel with its tensors in place, does, or else `op` itself.
+  void Lower(StaticOp op);
+
+ private:
+  // These two add no op if they return false.
+  bool Try(const StaticOp& op);
+  bool TryThroughFloat(const StaticOp& op);
+  int Widen(const Node* node, int tensor);
+
+  StaticGraph& graph_;
+  absl::flat_hash_map<int, int> widened_;  // The float32 forms of 16-bit tensors.
+};
 
 }  // namespace graphopt
 

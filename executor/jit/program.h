@@ -1,9 +1,12 @@
 #ifndef EXECUTOR_JIT_PROGRAM_H_
 #define EXECUTOR_JIT_PROGRAM_H_
 
-#include <span>
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "executor/buffer_pool.h"
 #include "executor/jit/schedule.h"
 
@@ -12,31 +15,46 @@ namespace graphopt {
 // A cluster compiled for one set of input shapes: kernel calls over one arena. Thread-safe.
 class Program {
  public:
-  // What a run needs besides tensors, kept by the caller so that a run allocates nothing.
+  // What a run needs besides tensors. The caller keeps it, so that a steady run allocates nothing
+  // and works out few addresses.
   struct Workspace {
-    std::vector<char*> bases;
+    uint64_t program = 0;  // The number of the one that it last served.
+    const void* arena = nullptr;
+    std::vector<void*> operands;
     std::vector<std::shared_ptr<Buffer>> results;
-    std::vector<const void*> inputs;
-    std::vector<void*> outputs;
   };
 
   // All calls of `schedule` have their kernels.
   Program(std::vector<Operand> inputs, Schedule schedule, ThreadPool& pool);
 
   bool Accepts(std::span<const Tensor* const> inputs) const;
-
   // Returns false if a kernel failed, or a check found inputs that the code is not right for.
   [[nodiscard]] bool Run(std::span<const Tensor* const> inputs, std::span<Tensor> outputs,
                          BufferPool& buffers, Workspace& workspace) const;
 
  private:
-  bool BindMemories(std::span<const Tensor* const> inputs, const Buffer& arena, BufferPool& buffers,
-                    Workspace& workspace) const;
-  bool RunCalls(Workspace& workspace) const;
+  // Its operands are the next ones: inputs, outputs, then the scratch memory if it has any.
+  struct FlatCall {
+    std::function<absl::Status(const KernelCall&)> run;
+    int inputs;
+    int outputs;
+    bool has_scratch;
+  };
 
+  void BindFixedOperands(const Buffer& arena, Workspace& workspace) const;
+  bool BindMovingOperands(std::span<const Tensor* const> inputs, BufferPool& buffers,
+                          Workspace& workspace) const;
+  bool RunCalls(const Workspace& workspace) const;
+
+  const uint64_t number_;
   std::vector<Operand> inputs_;
-  Schedule schedule_;
   size_t arena_bytes_;
+  std::vector<Memory> memories_;
+  std::vector<View> results_;
+  std::vector<FlatCall> calls_;
+  std::vector<Address> operands_;
+  std::vector<int> moving_;  // The operands that lie in inputs and results.
+  std::vector<size_t> result_bytes_;
   ThreadPool& pool_;
 };
 

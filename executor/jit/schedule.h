@@ -7,6 +7,7 @@
 #include "executor/jit/loop_nest.h"
 #include "executor/jit/view.h"
 #include "kernels/kernel.h"
+#include "kernels/layers/layer.h"
 
 namespace graphopt {
 
@@ -21,7 +22,7 @@ struct Memory {
 
   Kind kind = Kind::kTemporary;
   size_t bytes = 0;
-  size_t position = 0;  // An input's number, or a temporary's offset in the arena.
+  size_t position = 0;  // An input's or a result's number, or a temporary's offset in the arena.
   std::shared_ptr<Buffer> constant;
 };
 
@@ -34,12 +35,16 @@ struct Address {
   int64_t offset;  // In bytes.
 };
 
+struct LoopCode;
+
 struct Call {
   std::vector<Address> inputs;
   std::vector<Address> outputs;
   Kernel kernel;
-  std::optional<LoopNest> loop;  // If set, the kernel is still to be compiled from it.
-  int scratch = -1;              // A memory, if the kernel needs one.
+  std::optional<LoopNest> loop;          // If set, the kernel is compiled from it.
+  std::shared_ptr<const LoopCode> code;  // The loop's, once it is compiled.
+  std::optional<Product> product;        // Set if the kernel takes it, and has no ending.
+  int scratch = -1;                      // A memory, if the kernel needs one.
 };
 
 // A cluster as calls in order.

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "executor/jit/arena.h"
-#include "executor/jit/endings.h"
+#include "executor/jit/compile.h"
 #include "executor/jit/llvm_compiler.h"
 #include "executor/jit/specialize.h"
 #include "graph/io/notation.h"
@@ -33,8 +33,7 @@ Schedule ScheduleOf(std::string_view text) {
   ConstantPool constants;
   const Runtime runtime{ThreadPool::Shared(), &constants};
   StaticGraph specialized = Specialize(cluster, inputs, runtime).value();
-  FuseEndings(specialized);
-  return MakeSchedule(specialized, runtime).value();
+  return ScheduleForHost(std::move(specialized), runtime).value();
 }
 
 std::vector<std::string> CallsOf(const Schedule& schedule) {
@@ -75,10 +74,54 @@ TEST(Scheduler, ShapeArithmeticAndTransposesCostNoCall) {
               ElementsAre("loop of 2"));
 }
 
-TEST(Scheduler, AChainOfLayersTakesItsEndingsAndOneCheck) {
+TEST(Scheduler, GeluAndSwishAreOneLoop) {
+  EXPECT_THAT(CallsOf(ScheduleOf(R"(
+    x = Placeholder() : f32[8,64]
+    half = Const(0.5) : f32[]
+    root = Const(1.4142135) : f32[]
+    scaled = RealDiv(x, root)
+    erf = Erf(scaled)
+    halved = Mul(erf, half)
+    share = AddV2(half, halved)
+    gelu = Mul(x, share)
+    gate = Sigmoid(gelu)
+    swish = Mul(gelu, gate)
+  )")),
+              ElementsAre("loop of 1"));
+}
+
+TEST(Scheduler, AttentionIsOneCallUnlessItsWeightsAreShared) {
+  const std::string attention = R"(
+    x = Placeholder() : f32[64,8,6,6]
+    mask = Placeholder() : f32[64,1,1,6]
+    scores = BatchMatMulV2(x, x, adj_y=true)
+    masked = Mul(scores, mask)
+    weights = Softmax(masked)
+    y = BatchMatMulV2(weights, x)
+  )";
+  EXPECT_THAT(CallsOf(ScheduleOf(attention)), ElementsAre("kernel of 4"));
+  EXPECT_THAT(CallsOf(ScheduleOf(attention + "z = Sub(y, weights)")),
+              ElementsAre("kernel of 2", "loop of 2", "kernel of 2", "loop of 2"));
+}
+
+TEST(Scheduler, LoopsOverSkinnyMatricesRunAlongTheBatch) {
+  const Schedule schedule = ScheduleOf(R"(
+    x = Placeholder() : f32[200,3]
+    w = Placeholder() : f32[3,10]
+    b = Placeholder() : f32[10]
+    product = MatMul(x, w)
+    biased = BiasAdd(product, b)
+    active = Tanh(biased)
+    y = BiasAddGrad(active)
+  )");
+  ASSERT_THAT(CallsOf(schedule), ElementsAre("kernel of 2", "loop of 2"));
+  EXPECT_THAT(schedule.calls[1].loop->domain, ElementsAre(10, 200));
+}
+
+TEST(Scheduler, AChainOfGroupedLayersTakesItsEndingsAndOneCheck) {
   EXPECT_THAT(CallsOf(ScheduleOf(R"(
     x = Placeholder() : f32[1,8,4,4]
-    w = Const(1) : f32[1,1,8,8]
+    w = Const(1) : f32[1,1,4,8]
     b = Const(1) : f32[8]
     c1 = Conv2D(x, w, strides=[1,1,1,1], padding="SAME", data_format="NCHW")
     r1 = Relu6(c1)
@@ -88,7 +131,7 @@ TEST(Scheduler, AChainOfLayersTakesItsEndingsAndOneCheck) {
     y = Relu(sum)
   )")),
               // The loops turn the image to channels-last and back.
-              ElementsAre("check of 1", "loop of 1", "kernel of 2", "kernel of 4", "loop of 1"));
+              ElementsAre("loop of 1", "check of 1", "kernel of 2", "kernel of 4", "loop of 1"));
 }
 
 TEST(Arena, AChainTakesTurnsInTwoBlocks) {

@@ -43,8 +43,7 @@ class Specializer {
  private:
   int Define(Value value, Operand tensor) {
     tensor.is_weight = HasValue(tensor);
-    graph_.tensors.push_back(std::move(tensor));
-    return tensor_of_[value] = static_cast<int>(graph_.tensors.size()) - 1;
+    return tensor_of_[value] = graph_.AddTensor(std::move(tensor));
   }
 
   int TensorOf(Value value) {
@@ -84,12 +83,13 @@ class Specializer {
       if (!folded) sized.outputs[port].value = {};
       op.outputs.push_back(Define(node->output(port), sized.outputs[port]));
     }
-    if (!folded) Lower(std::move(op), graph_);
+    if (!folded) lowerer_.Lower(std::move(op));
     return absl::OkStatus();
   }
 
   const Runtime& runtime_;
   StaticGraph graph_;
+  Lowerer lowerer_{graph_};
   absl::flat_hash_map<Value, int> tensor_of_;
 };
 

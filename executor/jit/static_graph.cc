@@ -11,6 +11,16 @@ std::vector<int> StaticGraph::CountUses() const {
   return uses;
 }
 
+int StaticGraph::AddTensor(Operand tensor) {
+  tensors.push_back(std::move(tensor));
+  return static_cast<int>(tensors.size()) - 1;
+}
+
+int StaticGraph::Emit(StaticOp op, DType dtype, const Dims& dims) {
+  op.outputs = {AddTensor({dtype, dims})};
+  return ops.emplace_back(std::move(op)).outputs[0];
+}
+
 bool HasChannelsFirst(const StaticOp& layer) {
   return layer.node->attrs().String("data_format") == "NCHW";
 }

@@ -4,6 +4,7 @@
 // A cluster under real shapes: shape arithmetic is folded away, and each op is of one of the few
 // kinds that the scheduler knows. Tensors are named by their index.
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -30,20 +31,26 @@ struct AxisWalk {
 };
 
 struct StaticOp {
+  const AttrMap& attrs() const { return own_attrs != nullptr ? *own_attrs : node->attrs(); }
+
   OpKind kind = OpKind::kKernel;
-  const Node* node = nullptr;  // Where it came from. Its attrs are the op's.
+  const Node* node = nullptr;  // Where it came from.
   std::vector<int> inputs;
   std::vector<int> outputs;
 
-  std::string_view elementwise;  // For kMap and kReduce.
-  Tensor identity;               // For kReduce: the value that it starts from.
-  std::vector<AxisWalk> walks;   // For kRestride.
-  Ending ending;                 // For kLayer, whose last inputs serve it.
+  std::string_view elementwise;              // For kMap and kReduce.
+  Tensor identity;                           // For kReduce: the value that it starts from.
+  std::vector<AxisWalk> walks;               // For kRestride.
+  Ending ending;                             // For kLayer, whose last inputs serve it.
+  std::shared_ptr<const AttrMap> own_attrs;  // If those of the node do not apply.
 };
 
 struct StaticGraph {
   // For each tensor, how often ops and the graph's outputs name it.
   std::vector<int> CountUses() const;
+  int AddTensor(Operand tensor);
+  // Appends `op` with one new result, which it returns.
+  int Emit(StaticOp op, DType dtype, const Dims& dims);
 
   std::vector<Operand> tensors;  // Those with a value are constants, and no op makes them.
   std::vector<StaticOp> ops;     // In an order in which they can run.

@@ -96,7 +96,7 @@ absl::Status OneHotShape(ShapeContext& ctx) {
 
 OpSpecs FillOps() {
   return {
-      {"Fill", FillShape, Trait::kCompilable},
+      {"Fill", FillShape, Trait::kCompilable | Trait::kTrustsValues},
       {"Empty", EmptyShape},
       {"DeepCopy", UnchangedShape},
       {"GuaranteeConst", UnchangedShape},

@@ -170,11 +170,11 @@ absl::Status SplitVShape(ShapeContext& ctx) {
 OpSpecs JoiningOps() {
   return {
       {"Concat", ConcatShape, Trait::kCompilable},
-      {"ConcatV2", ConcatV2Shape, Trait::kCompilable},
-      {"Pack", PackShape, Trait::kCompilable},
-      {"Unpack", UnpackShape, Trait::kCompilable},
-      {"Split", SplitShape, Trait::kCompilable},
-      {"SplitV", SplitVShape, Trait::kCompilable},
+      {"ConcatV2", ConcatV2Shape, Trait::kCompilable | Trait::kTrustsValues},
+      {"Pack", PackShape, Trait::kCompilable | Trait::kTrustsValues},
+      {"Unpack", UnpackShape, Trait::kCompilable | Trait::kTrustsValues},
+      {"Split", SplitShape, Trait::kCompilable | Trait::kTrustsValues},
+      {"SplitV", SplitVShape, Trait::kCompilable | Trait::kTrustsValues},
       {"ParallelConcat", ParallelConcatShape, Trait::kCompilable},
   };
 }

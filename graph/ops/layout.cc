@@ -141,13 +141,14 @@ absl::Status MirrorPadGradShape(ShapeContext& ctx) {
 
 OpSpecs LayoutOps() {
   return {
-      {"Transpose", TransposeShape, Trait::kCompilable | Trait::kRearranges},
+      {"Transpose", TransposeShape, Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
       {"ConjugateTranspose", TransposeShape, Trait::kCompilable},
-      {"ReverseV2", ReverseShape, Trait::kCompilable | Trait::kRearranges},
-      {"Tile", TileShape, Trait::kCompilable | Trait::kRearranges},
+      {"ReverseV2", ReverseShape, Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
+      {"Tile", TileShape, Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
       {"TileGrad", TileGradShape, Trait::kCompilable},
-      {"BroadcastTo", BroadcastToShape, Trait::kCompilable | Trait::kRearranges},
-      {"Pad", PadShape, Trait::kCompilable},
+      {"BroadcastTo", BroadcastToShape,
+       Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
+      {"Pad", PadShape, Trait::kCompilable | Trait::kTrustsValues},
       {"PadV2", PadShape, Trait::kCompilable},
       {"MirrorPad", MirrorPadShape, Trait::kCompilable},
       {"MirrorPadGrad", MirrorPadGradShape, Trait::kCompilable},

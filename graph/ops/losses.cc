@@ -44,7 +44,7 @@ absl::Status SparseCrossEntropyShape(ShapeContext& ctx) {
 
 OpSpecs LossOps() {
   return {
-      {"BiasAddGrad", BiasAddGradShape, Trait::kCompilable},
+      {"BiasAddGrad", BiasAddGradShape, Trait::kCompilable | Trait::kTrustsValues},
       {"L2Loss", L2LossShape, Trait::kCompilable},
       {"SoftmaxCrossEntropyWithLogits", CrossEntropyShape, Trait::kCompilable},
       {"SparseSoftmaxCrossEntropyWithLogits", SparseCrossEntropyShape, Trait::kCompilable},

@@ -67,7 +67,7 @@ absl::Status ResponseNormShape(ShapeContext& ctx) {
 OpSpecs NormalizationOps() {
   constexpr Trait kNormalizes = Trait::kBatchNorm | Trait::kCompilable;
   return {
-      {"Softmax", SoftmaxShape, Trait::kCompilable},
+      {"Softmax", SoftmaxShape, Trait::kCompilable | Trait::kTrustsValues},
       {"LogSoftmax", SoftmaxShape, Trait::kCompilable},
       {"FusedBatchNorm", BatchNormShape, kNormalizes},
       {"FusedBatchNormV2", BatchNormShape, kNormalizes},

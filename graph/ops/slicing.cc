@@ -236,9 +236,10 @@ absl::StatusOr<Dims> StridedSliceSourceStrides(const AttrMap& attrs, int rank, i
 
 OpSpecs SlicingOps() {
   return {
-      {"Slice", SliceShape, Trait::kCompilable | Trait::kRearranges},
-      {"StridedSlice", StridedSliceShape, Trait::kCompilable | Trait::kRearranges},
-      {"StridedSliceGrad", StridedSliceGradShape, Trait::kCompilable},
+      {"Slice", SliceShape, Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
+      {"StridedSlice", StridedSliceShape,
+       Trait::kCompilable | Trait::kRearranges | Trait::kTrustsValues},
+      {"StridedSliceGrad", StridedSliceGradShape, Trait::kCompilable | Trait::kTrustsValues},
       {"TensorStridedSliceUpdate", StridedSliceUpdateShape, Trait::kCompilable},
   };
 }

@@ -186,11 +186,11 @@ constexpr std::string_view kTrainingOps[] = {
 OpSpecs VariableOps() {
   OpSpecs specs = {
       {"VarHandleOp", HandleShape},
-      {"Variable", OldVariableShape},
-      {"VariableV2", DeclaredShape},
+      {"Variable", OldVariableShape, Trait::kOnlyReads},
+      {"VariableV2", DeclaredShape, Trait::kOnlyReads},
       {"TemporaryVariable", DeclaredShape},
       {"DestroyTemporaryVariable", ReadShape},
-      {"ReadVariableOp", ReadShape},
+      {"ReadVariableOp", ReadShape, Trait::kOnlyReads},
       {"_ReadVariablesOp", ReadShape},
       {"Assign", AssignShape},
       {"AssignVariableOp", DenseUpdateShape},
@@ -198,17 +198,17 @@ OpSpecs VariableOps() {
       {"AssignAddVariableOp", DenseUpdateShape},
       {"AssignSub", DenseUpdateShape},
       {"AssignSubVariableOp", DenseUpdateShape},
-      {"IsVariableInitialized", ScalarResult},
-      {"VarIsInitializedOp", ScalarResult},
+      {"IsVariableInitialized", ScalarResult, Trait::kOnlyReads},
+      {"VarIsInitializedOp", ScalarResult, Trait::kOnlyReads},
       {"CountUpTo", ScalarResult},
       {"ResourceCountUpTo", ScalarResult},
-      {"VariableShape", ShapeOfVariableShape},
+      {"VariableShape", ShapeOfVariableShape, Trait::kOnlyReads},
       {"DestroyResourceOp", NothingToCheck},
       {"DisableCopyOnRead", NothingToCheck},
       {"StridedSliceAssign", SliceAssignShape},
       {"ResourceStridedSliceAssign", SliceAssignShape},
-      {"ResourceGather", GatherRowsShape},
-      {"ResourceGatherNd", GatherPlacesShape},
+      {"ResourceGather", GatherRowsShape, Trait::kOnlyReads},
+      {"ResourceGatherNd", GatherPlacesShape, Trait::kOnlyReads},
   };
   for (const std::string_view name : kRowScatters) specs.push_back({name, ScatterRowsShape});
   for (const std::string_view name : kPlaceScatters) specs.push_back({name, ScatterPlacesShape});

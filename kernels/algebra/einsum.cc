@@ -237,13 +237,11 @@ class Planner {
     ASSIGN_OR_RETURN(Factor x, AsMatrices(a, left, /*strided=*/dtype_ == DType::kFloat));
     ASSIGN_OR_RETURN(Factor y, AsMatrices(b, right, /*strided=*/dtype_ == DType::kFloat));
     if (dtype_ == DType::kFloat) {
-      absl::StatusOr<Kernel> product =
+      ASSIGN_OR_RETURN(
+          Kernel product,
           MakeProduct(Product::Of({}, StridedMatrices(x, left), StridedMatrices(y, right)),
-                      y.weight.valid() ? &y.weight : nullptr, {}, setup_.runtime(),
-                      /*must_be_fast=*/true);
-      if (product.ok()) return AddStep(*std::move(product), {x.source, y.source}, result);
-      ASSIGN_OR_RETURN(x, AsMatrices(x, left, /*strided=*/false));
-      ASSIGN_OR_RETURN(y, AsMatrices(y, right, /*strided=*/false));
+                      y.weight.valid() ? &y.weight : nullptr, {}, setup_.runtime()));
+      return AddStep(std::move(product), {x.source, y.source}, result);
     }
     const AttrMap attrs = {{"adj_x", IsTransposed(x, left)}, {"adj_y", IsTransposed(y, right)}};
     ASSIGN_OR_RETURN(
@@ -253,8 +251,8 @@ class Planner {
     return AddStep(std::move(product), {x.source, y.source}, result);
   }
 
-  // Copies `x` unless a product can read it: oneDNN's with its batch axes anywhere but last, and
-  // the others with them first. Their adjoint is a transpose only for real numbers.
+  // Copies `x` unless a product can read it: that of floats with its batch axes anywhere but last,
+  // and the others with them first. Their adjoint is a transpose only for real numbers.
   absl::StatusOr<Factor> AsMatrices(const Factor& x, const Side& side, bool strided) {
     const bool suits =
         strided ? HasRun(x.labels, side.rows) && HasRun(x.labels, side.columns) &&

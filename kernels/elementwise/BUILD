@@ -42,6 +42,7 @@ cc_library(
         "-fpeel-loops",
     ],
     deps = [
+        "//kernels:instruction_set",
         "//kernels:kernel",
         "@deps//:eigen",
     ],

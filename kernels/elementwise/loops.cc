@@ -3,7 +3,6 @@
 #include <immintrin.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <tuple>
 #include <type_traits>
@@ -13,18 +12,6 @@ namespace {
 
 using Streams = std::array<Stream, 3>;
 using Bool = uint8_t;  // 0 or 1. Loops over `bool` vectorize badly.
-
-std::atomic<InstructionSet> instruction_set_limit = InstructionSet::kAvx512;
-
-InstructionSet DetectInstructionSet() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("f16c")) {
-    return InstructionSet::kBaseline;
-  }
-  const bool has_avx512 = __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
-  return has_avx512 ? InstructionSet::kAvx512 : InstructionSet::kAvx2;
-}
 
 // Applies the function kLane, of one to three operands, to every lane.
 template <auto kLane, typename Result, typename... Operands>
@@ -255,13 +242,6 @@ Loop FindBitsLoop(Primitive primitive, size_t lane_bytes) {
 }
 
 }  // namespace
-
-InstructionSet HostInstructionSet() {
-  static const InstructionSet kDetected = DetectInstructionSet();
-  return std::min(kDetected, instruction_set_limit.load());
-}
-
-void LimitInstructionSet(InstructionSet limit) { instruction_set_limit = limit; }
 
 Loop FindLoop(const Instruction& instruction, DType first_operand_type) {
   const Primitive primitive = instruction.primitive;

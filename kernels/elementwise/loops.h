@@ -7,15 +7,9 @@
 #include <cstdint>
 
 #include "kernels/elementwise/scalar_program.h"
+#include "kernels/instruction_set.h"
 
 namespace graphopt {
-
-enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
-
-// The best that the processor has. All but the baseline come with FMA and F16C.
-InstructionSet HostInstructionSet();
-// For tests: kernels made from now on act as on a processor with at most `limit`.
-void LimitInstructionSet(InstructionSet limit);
 
 // Loops take this many lanes at a time, and the rest one by one.
 inline constexpr int kChunk = 32;

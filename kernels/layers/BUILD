@@ -22,7 +22,9 @@ cc_library(
         "//graph/ops",
         "//kernels:kernel",
         "//kernels/cpu",
+        "//kernels/cpu:loops",
         "//kernels/elementwise",
+        "//kernels/tiles",
         "@deps//:eigen",
         "@deps//:onednn",
     ],
@@ -31,10 +33,16 @@ cc_library(
 cc_test(
     name = "layers_test",
     size = "small",
-    srcs = ["layers_test.cc"],
+    srcs = [
+        "layers_test.cc",
+        "tiles_test.cc",
+    ],
     copts = ["-O0"],  # Optimizing the tests takes longer than running them.
     deps = [
+        ":layers",
+        "//graph/ops",
         "//kernels",
+        "//kernels:instruction_set",
         "@deps//:gtest_main",
     ],
 )

@@ -3,6 +3,7 @@
 #include "kernels/layers/gradients.h"
 #include "kernels/layers/layer.h"
 #include "kernels/layers/onednn.h"
+#include "kernels/layers/tiled_convolution.h"
 
 namespace graphopt {
 namespace {
@@ -96,8 +97,11 @@ absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attr
   return convolution;
 }
 
+bool Convolution::KeepsNan() const { return SuitsTiles(*this); }
+
 absl::StatusOr<Kernel> MakeConvolution(const Convolution& convolution, const Tensor* weights,
                                        Ending ending, const Runtime& runtime) {
+  if (SuitsTiles(convolution)) return MakeTiledConvolution(convolution, weights, ending, runtime);
   return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
     const Geometry geometry(convolution);
     return Described(geometry.Forward(dnnl::prop_kind::forward_inference, ending),

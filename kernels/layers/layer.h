@@ -1,7 +1,7 @@
 #ifndef KERNELS_LAYERS_LAYER_H_
 #define KERNELS_LAYERS_LAYER_H_
 
-// Float products and convolutions through oneDNN, for plain kernels and for the compiler, which
+// Float products and convolutions, for plain kernels and for the compiler, which
 // adds endings and strided inputs. No size may be 0.
 
 #include "graph/ops/window.h"
@@ -16,12 +16,15 @@ enum class Activation : uint8_t { kNone, kRelu, kRelu6 };
 struct Ending {
   bool bias = false;      // A vector along the result's channels.
   bool residual = false;  // Laid out as the result.
-  // oneDNN's activations turn NaN into 0, so they are right only for finite inputs.
+  // Right only for finite inputs, unless the layer is a product or KeepsNan.
   Activation activation = Activation::kNone;
 };
 
 // A stack of matrices: the last two axes are rows and columns.
 struct Matrices {
+  // Where the matrix at position `index` of the broadcast batch of a product of `result` starts.
+  int64_t OffsetAt(const Dims& result, int64_t index) const;
+
   Dims dims;
   Dims strides;
 };
@@ -36,15 +39,17 @@ struct Product {
   Matrices b;
 };
 
-// `weights` is b if that is constant, or null. The result is dense. UNIMPLEMENTED if
-// `must_be_fast` and oneDNN has only slow code for these strides.
+// `weights` is b if that is constant, or null. The result is dense.
 absl::StatusOr<Kernel> MakeProduct(const Product& product, const Tensor* weights, Ending ending,
-                                   const Runtime& runtime, bool must_be_fast = false);
+                                   const Runtime& runtime);
 
 struct Convolution {
   // The convolution that a node with the trait kConvolution does on such operands.
   static absl::StatusOr<Convolution> Of(const OpDef& op, const AttrMap& attrs, const Dims& input,
                                         const Dims& filter);
+
+  // Whether its activation passes a NaN on. Those of oneDNN turn it into 0.
+  bool KeepsNan() const;
 
   Window window;
   int64_t batch = 0;

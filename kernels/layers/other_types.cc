@@ -14,9 +14,7 @@ using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajo
 template <typename T>
 auto MatrixAt(const T* data, const Matrices& matrices, const Dims& dims, int64_t index) {
   const size_t rows = dims.size() - 2;
-  for (size_t axis = rows; axis-- > 0; index /= dims[axis]) {
-    if (matrices.dims[axis] != 1) data += (index % dims[axis]) * matrices.strides[axis];
-  }
+  data += matrices.OffsetAt(dims, index);
   using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
   return Eigen::Map<const RowMajor<T>, Eigen::Unaligned, Strides>(
       data, matrices.dims[rows], matrices.dims[rows + 1],

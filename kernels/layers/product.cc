@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include "absl/base/no_destructor.h"
-#include "absl/strings/match.h"
+#include "graph/status_macros.h"
 #include "kernels/layers/layer.h"
-#include "kernels/layers/onednn.h"
+#include "kernels/layers/tiled_product.h"
 
 namespace graphopt {
 namespace {
@@ -43,26 +42,40 @@ void SimplifyBatch(Product& product) {
   }
 }
 
-// The stride of an axis of size 1 means nothing, but oneDNN picks its code by it.
-dnnl::memory::desc LayoutOf(Matrices matrices) {
-  int64_t extent = 1;
-  for (size_t axis = matrices.dims.size(); axis-- > 0;) {
-    if (matrices.dims[axis] == 1) matrices.strides[axis] = extent;
-    extent = std::max(extent, matrices.strides[axis] * matrices.dims[axis]);
+struct BatchOfProducts {
+  absl::Status operator()(const KernelCall& call) const {
+    const TileEnding tile_ending = EndingOf(ending, call);
+    const int64_t items = tiled.items();
+    call.pool.ParallelFor(count * items, item_cost, [&](int64_t begin, int64_t end) {
+      for (int64_t index = begin / items; index * items < end; ++index) {
+        const int64_t element = index * tiled.result_size();
+        tiled.Run({call.Input<float>(0) + product.a.OffsetAt(dims, index),
+                   call.Input<float>(1) + product.b.OffsetAt(dims, index),
+                   call.Output<float>() + element, tile_ending.At(0, element)},
+                  std::max<int64_t>(begin - (index * items), 0),
+                  std::min(end - (index * items), items));
+      }
+    });
+    return absl::OkStatus();
   }
-  return StridedFloats(matrices.dims, matrices.strides);
-}
 
-// oneDNN shares out even a product that is done before another thread could start on it.
-ThreadPool& PoolFor(const Product& product, const Runtime& runtime) {
-  constexpr int64_t kLeastSharedMultiplies = 1 << 17;
-  static absl::NoDestructor<ThreadPool> caller_alone(1);
-  const bool small =
-      ElementCount(product.ResultDims()) < kLeastSharedMultiplies / product.a.dims.back();
-  return small ? *caller_alone : runtime.pool;
-}
+  Product product;
+  TiledProduct tiled;
+  Ending ending;
+  Dims dims = product.ResultDims();
+  int64_t count = ElementCount(dims) / tiled.result_size();
+  int64_t item_cost = tiled.item_cost();
+};
 
 }  // namespace
+
+int64_t Matrices::OffsetAt(const Dims& result, int64_t index) const {
+  int64_t offset = 0;
+  for (size_t axis = result.size() - 2; axis-- > 0; index /= result[axis]) {
+    if (dims[axis] != 1) offset += (index % result[axis]) * strides[axis];
+  }
+  return offset;
+}
 
 Product Product::Of(const AttrMap& attrs, Matrices a, Matrices b) {
   if (attrs.Bool("transpose_a") || attrs.Bool("adj_x")) Transpose(a);
@@ -85,26 +98,16 @@ Dims Product::ResultDims() const {
 }
 
 absl::StatusOr<Kernel> MakeProduct(const Product& product, const Tensor* weights, Ending ending,
-                                   const Runtime& runtime, bool must_be_fast) {
-  using Described = std::pair<dnnl::primitive_desc, LayerOperands>;
-  return MakeLayerKernel(
-      {PoolFor(product, runtime), runtime.constants}, [&]() -> absl::StatusOr<Described> {
-        const Dims dims = product.ResultDims();
-        const dnnl::memory::desc result = StridedFloats(dims, DenseStrides(dims));
-        Dims bias_dims(dims.size(), 1);
-        bias_dims.back() = dims.back();
-        const dnnl::memory::desc bias =
-            ending.bias ? StridedFloats(bias_dims, DenseStrides(bias_dims)) : dnnl::memory::desc();
-        const dnnl::memory::desc given = LayoutOf(product.b);
-        const bool packs = weights != nullptr && runtime.constants != nullptr;
-        const dnnl::matmul::primitive_desc description(CpuEngine(), LayoutOf(product.a),
-                                                       packs ? AnyFloats(product.b.dims) : given,
-                                                       bias, result, AttributesFor(ending, result));
-        if (must_be_fast && absl::StartsWith(description.impl_info_str(), "ref")) {
-          return absl::UnimplementedError("oneDNN has no fast product for these strides");
-        }
-        return Described(description, {given, weights, ending});
-      });
+                                   const Runtime& runtime) {
+  const auto& [a, b] = product;
+  const size_t rows = a.dims.size() - 2;
+  const bool has_one_right = ElementCount(std::span(b.dims).first(rows)) == 1;
+  ASSIGN_OR_RETURN(
+      TiledProduct tiled,
+      TiledProduct::Make({a.dims[rows], a.strides[rows], a.strides.back()},
+                         {b.dims[rows], b.dims.back(), b.strides[rows], b.strides.back()},
+                         has_one_right ? weights : nullptr, runtime));
+  return Kernel{BatchOfProducts{product, std::move(tiled), ending}};
 }
 
 }  // namespace graphopt

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
+#include "graph/disjoint_sets.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
 #include "kernels/prepare.h"
@@ -19,26 +19,6 @@ namespace {
 
 constexpr int kMinOps = 4;
 constexpr int64_t kLargeElementCount = 1 << 16;
-
-class DisjointSets {
- public:
-  explicit DisjointSets(int size) : parents_(size) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
-
-  int Find(int item) {
-    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
-    return item;
-  }
-  void Unite(int a, int b) {
-    a = Find(a);
-    b = Find(b);
-    parents_[std::max(a, b)] = std::min(a, b);
-  }
-
- private:
-  std::vector<int> parents_;
-};
 
 using Region = std::vector<Node*>;
 

@@ -43,14 +43,27 @@ void Editor::Refine() {
   for (Node* node : graph_.Refine()) Touch(node);
 }
 
+void Editor::RenewFacts() {
+  touched_at_.resize(graph_.id_limit(), clock_);
+  std::vector<bool> follows_news(graph_.id_limit());
+  for (Node* node : order_) {
+    const bool was_touched = touched_at_[node->id()] > surveyed_at_;
+    if (!was_touched && !follows_news[node->id()] && !facts_[*node].follows_control_flow) continue;
+    if (facts_.Note(*node)) {
+      Touch(node);
+    } else if (!was_touched) {
+      continue;
+    }
+    for (const Use use : node->uses()) follows_news[use.user->id()] = true;
+    for (const Node* user : node->control_users()) follows_news[user->id()] = true;
+  }
+}
+
 absl::StatusOr<std::vector<Node*>> Editor::Survey() {
   Refine();
   if (surveyed_at_ != clock_ || std::ssize(order_) != graph_.size()) {
     ASSIGN_OR_RETURN(order_, TopologicalOrder(graph_));
-    touched_at_.resize(graph_.id_limit());
-    for (Node* node : order_) {
-      if (facts_.Note(*node)) Touch(node);
-    }
+    RenewFacts();
     surveyed_at_ = clock_;
   }
   touched_.clear();
@@ -58,6 +71,7 @@ absl::StatusOr<std::vector<Node*>> Editor::Survey() {
 }
 
 std::vector<Node*> Editor::NearChangesSince(int64_t time, std::vector<Node*> order) const {
+  if (time < 0) return order;
   constexpr int8_t kReach = 5;
   std::vector<int8_t> nearness(graph_.id_limit());
   std::erase_if(order, [&](const Node* node) {

@@ -71,6 +71,8 @@ class Editor {
 
  private:
   void Touch(Node* node);
+  // Derives facts anew wherever an edit since the last survey may have changed them.
+  void RenewFacts();
 
   Graph& graph_;
   absl::flat_hash_map<std::string, int> kept_;

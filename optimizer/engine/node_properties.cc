@@ -13,20 +13,9 @@ bool OnlyMakesHandle(const Node& node) {
   return node.num_inputs() == 0 && node.num_outputs() == 1 && node.type().dtype == DType::kResource;
 }
 
+// Skipping a random op only changes which numbers it draws later.
 bool OnlyReads(const Node& node) {
-  static constexpr std::string_view kNames[] = {
-      "ReadVariableOp", "ResourceGather", "ResourceGatherNd",   "VariableV2",
-      "Variable",       "VariableShape",  "VarIsInitializedOp", "IsVariableInitialized"};
-  return node.attrs().Find("seed2") != nullptr || std::ranges::count(kNames, node.op().name) > 0;
-}
-
-bool FailsOnlyOnShapes(const Node& node) {
-  static constexpr std::string_view kNames[] = {
-      "Transpose",   "Slice",    "StridedSlice", "StridedSliceGrad", "Tile",
-      "BroadcastTo", "ConcatV2", "Pack",         "Unpack",           "Split",
-      "SplitV",      "Fill",     "ZerosLike",    "OnesLike",         "BiasAddGrad",
-      "Softmax",     "Pad",      "ReverseV2"};
-  return std::ranges::count(kNames, node.op().name) > 0;
+  return node.Has(Trait::kOnlyReads) || node.attrs().Find("seed2") != nullptr;
 }
 
 bool TakesReference(const Node& node) {
@@ -154,8 +143,7 @@ bool CannotFail(const Node& node) {
   if (node.Is("Squeeze")) return DropsKnownOnes(node);
   if (node.Is("Reshape")) return ReshapeFits(node);
   if (node.Is("ZerosLike") || node.Is("OnesLike")) return IsReal(node.type().dtype);
-  return (node.Has(Trait::kView | Trait::kConvolution) || FailsOnlyOnShapes(node)) &&
-         AllIsKnown(node);
+  return node.Has(Trait::kView | Trait::kConvolution | Trait::kTrustsValues) && AllIsKnown(node);
 }
 
 bool TakesFunctions(const Node& node) {

@@ -99,7 +99,7 @@ class Worklist {
   void Enqueue(const std::vector<Node*>& nodes) {
     queued_.resize(editor_.graph().id_limit());
     for (Node* node : nodes) {
-      if (node->removed() || queued_[node->id()]) continue;
+      if (node->removed() || queued_[node->id()] || CandidatesFor(node->op()).empty()) continue;
       queued_[node->id()] = true;
       queue_.push_back(node);
     }

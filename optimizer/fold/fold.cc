@@ -83,7 +83,7 @@ Pass FoldPass() {
        Op(OpSet()), FoldKnownValue},
       {"FoldConstant", kExact,
        "An op on constants becomes a constant of at most 100 KiB, or of at most its inputs' size.",
-       Op(OpSet()), FoldConstant},
+       Op(OpSet(), {Constant(kX)}), FoldConstant},
   };
   return {"fold", PassLabel::kFolding, std::move(rules)};
 }

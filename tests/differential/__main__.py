@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 
 FAMILIES = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
@@ -38,19 +37,14 @@ def load_generators(names):
 
 
 def report(harness, uncovered, seconds):
-    from tests.differential.verdict import AGREED, FAILED, GAP, REFUSED, SKIPPED
+    from tests.differential.verdict import AGREED, FAILED, REFUSED, SKIPPED
 
-    gaps = defaultdict(list)
-    for op, why in harness.gaps:
-        gaps[why].append(op)
-    for why, ops in gaps.items():
-        print(f"known gap, {why}: {' '.join(ops)}")
     if harness.failed:
         print("failing ops:", ", ".join(f"{op} ({n})" for op, n in harness.failed.items()))
     if uncovered:
         print("ops without a passing case:", " ".join(uncovered))
     counts = harness.counts
-    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in (AGREED, REFUSED, GAP, FAILED))
+    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in (AGREED, REFUSED, FAILED))
     print(
         f"{len(harness.covered)} ops, {counts.total() - counts[SKIPPED]} cases: {kinds}; "
         f"{counts[SKIPPED]} more that TensorFlow cannot run; {seconds:.0f} s"

@@ -20,7 +20,7 @@ from tests.differential.draw import (
 )
 
 __all__ = ["ALL", "COMPLEX", "FLOATS", "INTEGERS", "NUMBERS", "REALS", "SIGNED", "UNSIGNED"]
-__all__ += ["add_op", "array", "case", "cases", "const", "graph", "known_gap", "raw", "tf"]
+__all__ += ["add_op", "array", "case", "cases", "const", "graph", "raw", "tf"]
 
 raw = tf.raw_ops
 
@@ -63,7 +63,6 @@ class GraphCase(Case):
 
 
 GENERATORS: list[Generator] = []
-GAPS: dict[tuple[str, str], str] = {}  # Why an op lacks a dtype.
 
 
 def cases(*ops, dtypes=("float32",)):
@@ -73,10 +72,6 @@ def cases(*ops, dtypes=("float32",)):
         return generate
 
     return register
-
-
-def known_gap(*ops, dtypes=ALL, why):
-    GAPS.update({(op, dtype): why for op in ops for dtype in dtypes})
 
 
 def const(value, dtype=None):

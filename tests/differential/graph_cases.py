@@ -13,7 +13,6 @@ from tests.differential.verdict import (
     SKIPPED,
     Verdict,
     is_dtype_refused,
-    verdict_on_problem,
 )
 
 
@@ -54,6 +53,6 @@ def check(case, server):
             return Verdict(FAILED, f"{mode}: {crash}")
         for step, pair in enumerate(zip(results, expected, strict=True)):
             if problem := difference(*pair, case):
-                return verdict_on_problem(f"{mode}: step {step} {problem}", ops, [case.dtype])
+                return Verdict(FAILED, f"{mode}: step {step} {problem}")
     refusals = [str(result) for result in expected if isinstance(result, Refusal)]
     return Verdict(REFUSED if len(refusals) == len(steps) else AGREED, "; ".join(refusals))

@@ -10,7 +10,7 @@ import numpy as np
 from tests.differential import graph_cases, op_cases
 from tests.differential.api import GraphCase, OpCase
 from tests.differential.draw import Draw
-from tests.differential.verdict import AGREED, FAILED, GAP, SKIPPED
+from tests.differential.verdict import AGREED, FAILED, SKIPPED
 
 BATCH_SIZE = 20  # TensorFlow copies the whole graph for each new step.
 FAILURES_SHOWN = 3  # For each generator.
@@ -36,7 +36,6 @@ class Harness:
         self.counts = Counter()
         self.covered = set()  # Ops with a case that gave TensorFlow's values.
         self.failed = Counter()
-        self.gaps = Counter()
         self._shown = 0
 
     def run(self, generator):
@@ -79,8 +78,6 @@ class Harness:
         self.counts[verdict.kind] += 1
         if verdict.kind == AGREED:
             self.covered |= {case.op, *getattr(case, "covers", ())}
-        elif verdict.kind == GAP:
-            self.gaps[case.op, verdict.detail] += 1
         if self.verbose and verdict.detail:
             print(f"{verdict.kind}: {case.op} [{case.label}]: {verdict.detail[:200]}")
 

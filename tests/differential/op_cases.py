@@ -17,7 +17,6 @@ from tests.differential.verdict import (
     SKIPPED,
     Verdict,
     is_dtype_refused,
-    verdict_on_problem,
 )
 
 
@@ -205,11 +204,6 @@ def folded_fetches(metadata):
     return {node.attr["tensor_name"].s.decode() for node in sends}
 
 
-def dtypes_of(case):
-    inputs = [tf.as_dtype(item.value.dtype).name for item in tf.nest.flatten(case.inputs)]
-    return [case.dtype, *inputs, *(x for x in case.attrs.values() if isinstance(x, str))]
-
-
 def check(cases, server):
     """Each case's verdict. Cases with problems are run again alone, to blame the right ones."""
     batch = Batch(cases)
@@ -218,9 +212,9 @@ def check(cases, server):
         problems = batch.problems
     except ServerCrashed as crash:
         problems = dict.fromkeys(batch.expected, str(crash))
-    found = {c: verdict_on_problem(text, [c.op], dtypes_of(c)) for c, text in problems.items()}
+    found = {c: Verdict(FAILED, text) for c, text in problems.items()}
     if len(cases) > 1:
-        alone = {c: check([c], server)[c] for c, verdict in found.items() if verdict.kind == FAILED}
+        alone = {c: check([c], server)[c] for c in found}
         if any(verdict.kind == FAILED for verdict in alone.values()):
             found |= alone
     return batch.verdicts | found

@@ -17,10 +17,6 @@ def control_flow(request):
     tf1.enable_control_flow_v2()
 
 
-# The gradient of a TF2 cond needs the Optional ops, which have no kernels.
-only_tf1 = pytest.mark.parametrize("control_flow", ["tf1"], indirect=True)
-
-
 def scalars(count):
     return [tf1.placeholder(tf.float32, []) for _ in range(count)]
 
@@ -97,7 +93,6 @@ def test_updates_and_targets_run_once(target, use_resource):
         assert session.run(total) == 11.0
 
 
-@only_tf1
 @pytest.mark.usefixtures("control_flow")
 def test_a_later_step_differentiates_a_branch(target):
     x, weight = scalars(2)
@@ -106,7 +101,6 @@ def test_a_later_step_differentiates_a_branch(target):
     check_against_stock(target, [[([y], {x: v}), ([slope], {weight: 3.0})] for v in (1, -0.5, -2)])
 
 
-@only_tf1
 @pytest.mark.usefixtures("control_flow")
 def test_a_later_step_differentiates_a_loop(target):
     x, weight = scalars(2)

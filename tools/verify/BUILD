@@ -34,6 +34,7 @@ cc_test(
         "//graph",
         "//graph/io",
         "//optimizer",
+        "//optimizer:engine",
         "@deps//:gtest_main",
     ],
 )
