@@ -175,15 +175,28 @@ std::optional<int64_t> IndexTaken(const Node& slice, int axis) {
   return (*axes)[axis].begin;
 }
 
-Outcome RemoveSliceOfPack(const Match& m, Patch& /*patch*/) {
+Value EmitExpanded(Patch& patch, Value part, int64_t axis) {
+  return patch.Emit("ExpandDims",
+                    {part, patch.EmitScalar(DType::kInt32, static_cast<double>(axis), "axis")});
+}
+
+Outcome RemoveSliceOfPack(const Match& m, Patch& patch) {
+  constexpr Decline kNotOnePart{"it may not take just one of the parts"};
   const Node& pack = *m[kInner].node;
   const std::optional<int> axis = AxisOf(pack.attrs().Int("axis"), pack.type().shape);
   const std::optional<int64_t> index = axis ? IndexTaken(m.root(), *axis) : std::nullopt;
-  if (!index || !HaveOneShape(pack.inputs()) ||
-      !ProvablyEqual(pack.input(0).shape(), m.root().type().shape)) {
-    return Decline{"it may not take just one of the parts"};
-  }
-  return pack.input(static_cast<int>(*index));
+  if (!index || !HaveOneShape(pack.inputs())) return kNotOnePart;
+  const Value part = pack.input(static_cast<int>(*index));
+  const Shape& shape = m.root().type().shape;
+  const Value result =
+      shape.rank() == part.shape().rank() ? part : EmitExpanded(patch, part, *axis);
+  return ProvablyEqual(result.shape(), shape) ? Outcome(result) : kNotOnePart;
+}
+
+Outcome ReplaceSinglePack(const Match& m, Patch& patch) {
+  if (m.root().num_inputs() != 1) return kNoMatch;
+  if (m[kX].shape().rank() < 1) return Decline{"it may pack a size, which is as cheap as it is"};
+  return EmitExpanded(patch, m[kX], m.root().attrs().Int("axis"));
 }
 
 bool IsSameUnary(const Node& a, const Node& b) {
@@ -263,6 +276,8 @@ Rules JoinRules() {
        Op("Unpack", {Op("Pack").As(kInner)}), CancelUnpackOfPack},
       {"CancelPackOfUnpack", kExact, "A Pack of all results of an Unpack is the whole.",
        Op("Pack", {Op("Unpack", {kX}).As(kInner)}), CancelPackOfUnpack},
+      {"ReplaceSinglePack", kExact, "A Pack of one tensor is an ExpandDims, which copies nothing.",
+       Op("Pack", {kX}), ReplaceSinglePack},
       {"RemoveSliceOfPack", kExact, "A StridedSlice of one part of a Pack is that part.",
        Op("StridedSlice", {Op("Pack").As(kInner)}), RemoveSliceOfPack},
   };

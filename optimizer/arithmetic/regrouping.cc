@@ -83,12 +83,22 @@ Outcome FoldAddNConstants(const Match& m, Patch& patch) {
   return patch.Emit("AddN", terms);
 }
 
+// False of a BiasAdd that an AddV2 could not stand for.
+bool AddsAlongRows(const Node& node) {
+  if (!node.Is("BiasAdd")) return true;
+  const Shape& shape = node.input(0).shape();
+  return node.attrs().String("data_format") == "NHWC" && shape.rank() >= 2 &&
+         ProvablyEqual(Shape{shape[-1]}, node.input(1).shape());
+}
+
 // (x + y) + z, (x - y) + z and so on, or (x * y) * z, for constant y and z.
 Outcome RegroupConstants(const Match& m, Patch& patch) {
   const Node& inner = *m[kInner].node;
   const bool multiplies = inner.Is("Mul");
   if (multiplies != m.root().Is("Mul") || m[kX].constant() != nullptr || !IsReal(m[kX].dtype()))
     return kNoMatch;
+  if (!AddsAlongRows(inner) || !AddsAlongRows(m.root()))
+    return Decline{"a BiasAdd checks its sizes, or is in NCHW"};
   if (!patch.HasOneUse(inner)) return kShared;
   const Tensor& y = *m[kY].constant();
   const Tensor& z = *m[kZ].constant();
@@ -101,7 +111,8 @@ Outcome RegroupConstants(const Match& m, Patch& patch) {
   const std::optional<Value> both =
       patch.EmitFolded(multiplies ? "Mul" : joins, {y, z}, "constant");
   if (!both || !(multiplies ? IsUsableFactor : AllFinite)(*both->constant())) return kOutOfRange;
-  return patch.Emit(inner.op().name, {m[kX], *both});
+  const bool outgrows_bias = inner.Is("BiasAdd") && both->shape().rank() != 1;
+  return patch.Emit(outgrows_bias ? "AddV2" : inner.op().name, {m[kX], *both});
 }
 
 Outcome CombineFactors(const Match& m, Patch& patch) {
@@ -143,7 +154,7 @@ Outcome MinimizeBroadcasts(const Match& m, Patch& patch) {
 
 OpSet Sums() { return {"Add", "AddV2", "AddN"}; }
 OpSet Associative() { return {"Add", "AddV2", "Mul"}; }
-OpSet Linear() { return {"Add", "AddV2", "Sub", "Mul"}; }
+OpSet Linear() { return {"Add", "AddV2", "BiasAdd", "Sub", "Mul"}; }
 
 }  // namespace
 
@@ -159,7 +170,7 @@ Rules RegroupingRules() {
        Op({"Add", "AddV2", "AddN", "Sub"}, {Op({"Mul", "RealDiv"}, {kX, kY}).As(kInner)}),
        HoistCommonFactor},
       {"RegroupConstants", kIntegers,
-       "`(x + 1) + 2` is `x + 3`; likewise for differences and products.",
+       "`(x + 1) + 2` is `x + 3`; likewise for biases, differences and products.",
        Op(Linear(), {Op(Linear(), {kX, Constant(kY)}).As(kInner), Constant(kZ)}), RegroupConstants},
       {"CombineFactors", kIntegers, "The constant scalars in a tree of products become one.",
        Op("Mul", {kX}), CombineFactors},
