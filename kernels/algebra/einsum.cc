@@ -177,7 +177,7 @@ class Planner {
 
   // The result repeats no label.
   absl::StatusOr<Factor> SumAllBut(const Factor& operand, const Labels& kept) {
-    ASSIGN_OR_RETURN(const Factor x, Arrange(operand, Distinct(operand.labels)));
+    ASSIGN_OR_RETURN(Factor x, Arrange(operand, Distinct(operand.labels)));
     Dims axes;
     for (int axis = 0; axis < std::ssize(x.labels); ++axis) {
       if (!Has(kept, x.labels[axis])) axes.push_back(axis);

@@ -92,8 +92,7 @@ void CopyBlock(const Block from, float* to, int64_t pitch) {
 absl::StatusOr<Tensor> PackPanels(const Tensor& weights, const TiledProduct::Right& right,
                                   int64_t panel, ThreadPool& pool) {
   const int64_t panels = CeilDiv(right.columns, panel);
-  ASSIGN_OR_RETURN(const Tensor packed,
-                   Tensor::Allocate(DType::kFloat, {right.rows, right.columns}));
+  ASSIGN_OR_RETURN(Tensor packed, Tensor::Allocate(DType::kFloat, {right.rows, right.columns}));
   pool.ParallelFor(panels, right.rows * panel, [&](int64_t begin, int64_t end) {
     for (int64_t column = begin * panel; column < end * panel; column += panel) {
       const int64_t width = std::min(panel, right.columns - column);

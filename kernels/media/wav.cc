@@ -50,7 +50,7 @@ template <typename T>
 absl::StatusOr<T> Take(std::string_view& rest, std::string_view what) {
   ASSIGN_OR_RETURN(const std::string_view bytes, TakeBytes(rest, sizeof(T), what));
   T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 

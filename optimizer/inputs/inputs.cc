@@ -82,7 +82,7 @@ class InputChanger {
   // Puts a new node without inputs in the place of `value`, and returns its name.
   absl::StatusOr<std::string> Substitute(Value value, std::string_view op, AttrMap attrs) {
     Node* const old = value.node;
-    const std::string name = NameFor(value);
+    std::string name = NameFor(value);
     if (value.type().is_ref) return old->Blame(Invalid("a reference cannot be bound or cut"));
     auto is_it = [&](std::string_view tensor) {
       const TensorName parsed = TensorName::Parse(tensor);

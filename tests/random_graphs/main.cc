@@ -12,6 +12,7 @@
 #include <thread>
 #include <tuple>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -74,6 +75,27 @@ void ReportCrash(int signal) {
   std::raise(signal);
 }
 
+// The generator cannot try an op out on an operand that fails, so it may pick one with no kernel.
+// A TruncateDiv by zero is INTERNAL, as in TensorFlow, and which of two failures comes first is
+// open.
+bool HasNoOneOutcome(const absl::Status& status) {
+  return (absl::IsUnimplemented(status) &&
+          absl::StrContains(status.message(), "has no kernel for")) ||
+         (absl::IsInternal(status) &&
+          absl::StrContains(status.message(), "(TruncateDiv): Integer division"));
+}
+
+std::pair<Case, Observation> DrawCase(uint64_t seed) {
+  constexpr uint64_t kNextDraw = uint64_t{1} << 31;
+  Case test = Generate(seed, seed % kFastMathEvery == 0);
+  Observation expected = ObserveUnoptimized(test);
+  if (HasNoOneOutcome(expected.status)) {
+    test = Generate(seed + kNextDraw, seed % kFastMathEvery == 0);
+    expected = ObserveUnoptimized(test);
+  }
+  return {std::move(test), std::move(expected)};
+}
+
 // The shrunk case, and the rules without any one of which it passes.
 std::string Diagnose(const Case& whole, Route route) {
   const absl::StatusCode code = ObserveUnoptimized(whole).status.code();
@@ -126,8 +148,7 @@ class Campaign {
  private:
   void Check(uint64_t seed) {
     last_words = absl::StrCat("crashed on --seed=", seed, " --graphs=1\n");
-    const Case test = Generate(seed, seed % kFastMathEvery == 0);
-    const Observation expected = ObserveUnoptimized(test);
+    const auto [test, expected] = DrawCase(seed);
     const bool compiles = seed % flags_.compile_every == 0;
     std::vector<Route> routes = {Route::kSession, Route::kExported};
     if (!test.optional_feeds.empty()) routes.push_back(Route::kUnfed);
