@@ -32,7 +32,7 @@ class Builder : public Dice {
   // `attrs` are in the notation for small graphs.
   Term Op(std::string_view op, const Terms& inputs, std::string_view attrs = {});
   // All results. An op that was not added gives one stand-in.
-  Terms Ops(std::string_view op, const Terms& inputs, std::string_view attrs = {});
+  Terms Ops(std::string_view op, const Terms& inputs, std::string_view attr_text = {});
   Term Op(std::initializer_list<const char*> ops, const Terms& inputs, std::string_view attrs = {});
   // With the two operands in either order.
   Term Either(std::initializer_list<const char*> ops, const Term& a, const Term& b);

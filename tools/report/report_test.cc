@@ -24,6 +24,7 @@ using Data = google::protobuf::Value;
 
 Graph Parse(std::string_view text) { return Link(ParseNotation(text).value()).value(); }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller passes a temporary to keep.
 const Data& At(const Data& data) { return data; }
 
 // Follows keys of objects and places in arrays.
