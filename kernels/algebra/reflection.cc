@@ -20,7 +20,6 @@ void Reflection<T>::Reflect(T weight, Eigen::Ref<Matrix> a) const {
 }
 
 template <typename T>
-// NOLINTNEXTLINE(performance-unnecessary-value-param): a Ref is written through, and cheap to copy.
 void Reflection<T>::ApplyToColumns(Eigen::Ref<Matrix> a) const {
   Reflect(weight_, a);
 }

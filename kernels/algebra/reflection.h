@@ -27,6 +27,7 @@ class Reflection {
   double image() const { return image_; }
 
   // These replace A by H A, and by A H^H.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a Ref is cheap, and is written through.
   void ApplyToColumns(Eigen::Ref<Matrix> a) const;
   void ApplyToRows(Eigen::Ref<Matrix> a) const;
 

@@ -119,6 +119,7 @@ MOTIF(Slice, 2) {
 
 MOTIF(StridedSlice, 3) {
   const Term x = b.Any(Kind::kReal, 1);
+  if (x.rank() == 0) return;
   const int count = b.Between(1, x.rank());
   Dims begin(count);
   Dims end(x.dims().begin(), x.dims().begin() + count);
