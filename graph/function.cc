@@ -77,6 +77,8 @@ class Instantiation {
   }
 
  private:
+  using Tensors = absl::InlinedVector<std::string, 1>;
+
   // Consecutive results of one node of the body.
   struct Ports {
     std::string node;
@@ -136,19 +138,19 @@ class Instantiation {
   }
 
   // The tensors that "argument" or "node:output" stands for, or the one that ":index" picks.
-  absl::StatusOr<std::vector<std::string>> Translate(std::string_view name) const {
+  absl::StatusOr<Tensors> Translate(std::string_view name) const {
     const TensorName parsed = TensorName::Parse(name);
     const bool picks_one = parsed.node.size() != name.size();
     if (const auto found = arguments_.find(parsed.node); found != arguments_.end()) {
-      if (!picks_one) return found->second;
-      if (parsed.port < std::ssize(found->second)) return std::vector{found->second[parsed.port]};
+      if (!picks_one) return Tensors(found->second.begin(), found->second.end());
+      if (parsed.port < std::ssize(found->second)) return Tensors{found->second[parsed.port]};
     }
     const auto found = outputs_.find(parsed.node);
     if (found == outputs_.end() || (picks_one && parsed.port >= found->second.count)) {
       return Invalid("\"", name, "\" is neither an argument nor a result of a node in the body");
     }
     const Ports& ports = found->second;
-    std::vector<std::string> tensors;
+    Tensors tensors;
     for (int64_t i = parsed.port; i < (picks_one ? parsed.port + 1 : ports.count); ++i) {
       tensors.push_back(absl::StrCat(ports.node, ":", ports.first + i));
     }
@@ -157,12 +159,13 @@ class Instantiation {
 
   absl::Status TranslateInputs(NodeSpec& node) const {
     std::vector<std::string> inputs;
+    inputs.reserve(node.inputs.size());
     for (const std::string& input : node.inputs) {
       if (input.starts_with('^')) {
         inputs.push_back(input);
         continue;
       }
-      ASSIGN_OR_RETURN(std::vector<std::string> tensors, Translate(input));
+      ASSIGN_OR_RETURN(Tensors tensors, Translate(input));
       std::ranges::move(tensors, std::back_inserter(inputs));
     }
     node.inputs = std::move(inputs);
@@ -175,7 +178,7 @@ class Instantiation {
       if (source == function_.results.end()) {
         return Invalid("nothing gives its result \"", output.name, "\"");
       }
-      ASSIGN_OR_RETURN(const std::vector<std::string> tensors, Translate(source->second));
+      ASSIGN_OR_RETURN(const Tensors tensors, Translate(source->second));
       if (std::ssize(tensors) != output.Count(attrs_)) {
         return Invalid("its result \"", output.name, "\" needs ", output.Count(attrs_),
                        " tensors, but has ", tensors.size());

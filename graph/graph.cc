@@ -261,8 +261,10 @@ void Graph::MarkStale(Node* node) {
 }
 
 bool Graph::Infer(Node* node) {
-  std::vector<ValueType> types = node->types_;
-  std::ranges::for_each(types, Forget);
+  absl::InlinedVector<ValueType, 1> types;
+  types.reserve(node->types_.size());
+  for (const ValueType& type : node->types_)
+    types.push_back({.dtype = type.dtype, .is_ref = type.is_ref});
   node->shape_error_ = ApplyShapeRule(*node, types);
   if (!node->shape_error_.ok()) std::ranges::for_each(types, Forget);
   for (const int port : node->fed_ports_) {
@@ -272,8 +274,8 @@ bool Graph::Infer(Node* node) {
   for (int port = 0; port < node->num_outputs(); ++port) {
     NameUnknownSizes(node->id_, port, types[port].shape);
   }
-  const bool changed = types != node->types_;
-  node->types_ = std::move(types);
+  const bool changed = !std::ranges::equal(types, node->types_);
+  std::ranges::move(types, node->types_.begin());  // An equal constant may have another buffer.
   return changed;
 }
 

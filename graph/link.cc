@@ -59,6 +59,7 @@ class Linker {
   }
 
   bool ClosesLoop(const NodeSpec& spec, std::string_view input) const {
+    if (!IsBackEdge("NextIteration", spec.op)) return false;  // Spares most nodes the look-up.
     const auto producer = index_of_.find(TensorName::Parse(input).node);
     return producer != index_of_.end() && IsBackEdge(specs_[producer->second].op, spec.op);
   }

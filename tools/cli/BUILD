@@ -16,6 +16,8 @@ cc_library(
         "compare.cc",
         "explain.cc",
         "explain.h",
+        "heap.cc",
+        "heap.h",
         "inspect.cc",
         "job.cc",
         "job.h",

@@ -24,6 +24,7 @@
 #include "optimizer/optimizer.h"
 #include "tools/cli/bind_flag.h"
 #include "tools/cli/explain.h"
+#include "tools/cli/heap.h"
 #include "tools/cli/output_files.h"
 #include "tools/cli/pass_tables.h"
 #include "tools/cli/progress.h"
@@ -229,6 +230,15 @@ absl::Status Conclude(const Arguments& arguments, const Optimization& optimizati
   return absl::OkStatus();
 }
 
+// About what inlining the graph's functions takes.
+size_t BytesForBodies(const Graph& graph) {
+  constexpr size_t kBytesPerNode = 2 << 10;
+  size_t nodes = 0;
+  for (const auto& [name, function] : graph.header().library.functions)
+    nodes += function->nodes.size();
+  return nodes * kBytesPerNode;
+}
+
 absl::Status OptimizeFile(const Arguments& arguments) {
   const Endpoints endpoints = EndpointsFrom(arguments);
   ASSIGN_OR_RETURN(OptimizerOptions options, OptionsFrom(arguments));
@@ -236,7 +246,11 @@ absl::Status OptimizeFile(const Arguments& arguments) {
   RETURN_IF_ERROR(CheckCombination(arguments, verify));
 
   Progress progress("loading");
+  std::error_code no_size;
+  const size_t file_bytes = std::filesystem::file_size(arguments.operands[0], no_size);
+  if (!no_size) PrepareHeap(file_bytes);
   ASSIGN_OR_RETURN(Graph loaded, LoadModel(arguments.operands[0]));
+  PrepareHeap(BytesForBodies(loaded));
   absl::NoDestructor<Graph> graph(std::move(loaded));  // Exit frees it faster.
   ASSIGN_OR_RETURN(options.inputs.values, BindingsFrom(arguments, *graph, options.inputs.shapes));
   RETURN_IF_ERROR(CheckBindings(options.inputs, verify));
