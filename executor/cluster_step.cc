@@ -1,11 +1,15 @@
 #include "executor/cluster_step.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "executor/jit/program_cache.h"
 #include "executor/op_step.h"
 #include "executor/partition_graph.h"
 #include "executor/plan.h"
 #include "executor/recording.h"
 #include "graph/status_macros.h"
+#include "kernels/resources.h"
 
 namespace graphopt {
 namespace {
@@ -31,12 +35,31 @@ class ClusterStep final : public Step {
     // A cluster has no effects, so its plain plan can start over where compiled code gave up. That
     // gives the plain kernel's error, or the NaN that a fused activation would have lost.
     absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {
-      if (RunCompiled(inputs, outputs, context)) return absl::OkStatus();
+      const bool ran = step_.reads_variables_
+                           ? ReadVariables(inputs) && RunCompiled(inputs_, outputs, context)
+                           : RunCompiled(inputs, outputs, context);
+      values_.clear();  // A value that is held would make the variable's next update copy it.
+      if (ran) return absl::OkStatus();
       if (plain_ == nullptr) plain_ = step_.plain_->NewRunner();
       return plain_->Run(inputs, outputs, context);
     }
 
    private:
+    // A program takes the values of variables. As it writes none, it may read them all at the
+    // start.
+    bool ReadVariables(StepInputs inputs) {
+      inputs_.assign(inputs.begin(), inputs.end());
+      values_.resize(inputs.size());
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (inputs[i]->dtype() != DType::kResource) continue;
+        const absl::StatusOr<Reference*> variable = ObjectOf<Reference>(*inputs[i], "a variable");
+        if (variable.ok()) values_[i] = (*variable)->Read().value_or(Tensor());
+        if (!values_[i].valid() || !IsReal(values_[i].dtype())) return false;
+        inputs_[i] = &values_[i];
+      }
+      return true;
+    }
+
     bool RunCompiled(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
       const StepTimer compile_timer(context.trace);
       if (program_ == nullptr || !program_->Accepts(inputs)) {
@@ -51,7 +74,7 @@ class ClusterStep final : public Step {
       if (!program_->Run(inputs, outputs, context.buffers, workspace_)) return false;
       if (context.trace != nullptr) {
         std::vector<OpRecord>& members = run_timer.Record(RecordOf(RunNodeOf(cluster))).members;
-        for (const Node* node : cluster.nodes) members.push_back(RecordOf(*node));
+        for (const Node* node : program_->members().nodes) members.push_back(RecordOf(*node));
       }
       return true;
     }
@@ -59,26 +82,29 @@ class ClusterStep final : public Step {
     const ClusterStep& step_;
     std::shared_ptr<const Program> program_;
     Program::Workspace workspace_;
+    std::vector<Tensor> values_;
+    std::vector<const Tensor*> inputs_;
     std::unique_ptr<Runner> plain_;
   };
 
   const std::shared_ptr<const CompileSource> source_;
   const std::unique_ptr<Plan> plain_;
   const bool always_waits_;
+  const bool reads_variables_ = std::ranges::any_of(
+      source_->cluster.inputs, [](Value input) { return input.dtype() == DType::kResource; });
   mutable ProgramCache programs_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Step>> MakeClusterStep(std::shared_ptr<const Graph> graph,
-                                                      const Region& cluster, Model& model) {
-  std::vector<Region> members;
-  members.reserve(cluster.nodes.size());
-  for (Node* node : cluster.nodes) members.push_back(Region::Of(node));
-  auto make_step = [&](const Region& one) { return MakeOpStep(*one.nodes[0], model.runtime()); };
-  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plain,
-                   Plan::Make(cluster.inputs, members, cluster.outputs, make_step));
+                                                      const Region& cluster,
+                                                      Plan::StepFactory make_step, Model& model) {
   auto source = std::make_shared<CompileSource>(std::move(graph), cluster, model.constants);
+  std::vector<Region> parts = std::move(source->cluster.body);
+  if (parts.empty()) std::ranges::transform(cluster.nodes, std::back_inserter(parts), Region::Of);
+  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plain,
+                   Plan::Make(cluster.inputs, parts, cluster.outputs, make_step));
   return std::make_unique<ClusterStep>(std::move(source), std::move(plain), model);
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "executor/model.h"
+#include "executor/plan.h"
 #include "executor/region.h"
 #include "executor/step.h"
 
@@ -12,7 +13,8 @@ namespace graphopt {
 // The step that runs a cluster: compiled for the shapes that it meets, and by its plain plan
 // wherever there is no compiled code yet or that code gives up. `model` must outlive it.
 absl::StatusOr<std::unique_ptr<Step>> MakeClusterStep(std::shared_ptr<const Graph> graph,
-                                                      const Region& cluster, Model& model);
+                                                      const Region& cluster,
+                                                      Plan::StepFactory make_step, Model& model);
 
 }  // namespace graphopt
 

@@ -111,6 +111,27 @@ class RandomGraph {
     return parts.node->output(Pick(0, parts.node->num_outputs() - 1));
   }
 
+  Value Gather(Value x, const Dims& dims) {
+    const int axis = Pick(0, std::ssize(dims) - 1);
+    Dims positions(Pick(1, 40));
+    for (int64_t& position : positions) position = Pick(0, dims[axis] - 1);
+    const Value indices = Constant(
+        Tensor::OfIndices(Pick(0, 1) == 0 ? DType::kInt32 : DType::kInt64,
+                          positions.size() == 1 ? Dims{} : Dims{std::ssize(positions)}, positions));
+    return Add("GatherV2", {x, indices, Constant(Tensor::Scalar(axis))});
+  }
+
+  Value Join(Value x, Dims dims) {
+    const int axis = Pick(0, std::ssize(dims) - 1);
+    if (dims.size() < 4 && Pick(0, 1) == 0) {
+      return Add("Pack", {x, Bounded(Add("Mul", {x, Partner(dims)})), x},
+                 {{"axis", axis + Pick(0, 1)}});
+    }
+    dims[axis] = Pick(1, 3);
+    return Add("ConcatV2", {Add("Neg", {NewOperand(dims)}), x, NewOperand(dims),
+                            Constant(Tensor::Scalar(axis))});
+  }
+
   Value Reshape(Value x, const Dims& dims) {
     Dims to = {ElementCount(dims)};
     for (int splits = Pick(1, 3); splits > 0; --splits) {
@@ -158,7 +179,9 @@ class RandomGraph {
   Value NewOp(Value x) {
     const Dims dims = x.shape().Sizes();
     const int rank = x.shape().rank();
-    const int choice = Pick(0, 14);
+    const int choice = Pick(0, 16);
+    if (choice >= 15 && rank > 0 && ElementCount(dims) < 5000)
+      return choice == 15 ? Gather(x, dims) : Join(x, dims);
     if (choice == 12 && rank > 0) return Part(x, dims);
     if (choice == 13 && rank == 2)
       return Bounded(Add("MatMul", {x, NewOperand({dims[1], Pick(1, 12)})}));
@@ -235,13 +258,33 @@ TEST(Compiled, AttentionAgreesWithPlainKernels) {
   EXPECT_TRUE(std::ranges::equal(compiled.flat<float>(), plain.flat<float>(), near));
 }
 
+TEST(Compiled, AnIndexOutOfRangeGivesThePlainError) {
+  const Graph graph = ParseGraph(R"(
+    table = Placeholder() : f32[5,3]
+    ids = Placeholder() : i64[2]
+    axis = Const(0) : i32[]
+    y = GatherV2(table, ids, axis)
+  )");
+  for (const char* ids : {"i64[2] [0, 5]", "i64[2] [-1, 4]"}) {
+    auto status_with = [&](Jit jit) {
+      return Session(graph.Clone(), AsWritten(jit))
+          .Prepare({{"table", "ids"}, {"y"}})
+          .value()
+          ->Run(std::array{TensorOf("f32[5,3] 1"), TensorOf(ids)}, {})
+          .status();
+    };
+    EXPECT_TRUE(absl::IsInvalidArgument(status_with(Jit::kAlways)));
+    EXPECT_EQ(status_with(Jit::kAlways), status_with(Jit::kOff));
+  }
+}
+
 TEST(Compiled, TranscendentalsKeepTheirBits) {
   std::mt19937 random(1);
   std::vector<float> values = {0, -0.0F, INFINITY, -INFINITY, NAN, 1e-40F, 88.8F, -104};
   while (values.size() < 4099) values.push_back(std::normal_distribution<float>(0, 4)(random));
   const std::array feeds = {Tensor::Of({std::ssize(values)}, values)};
   for (const std::string op : {"Exp", "Expm1", "Log", "Log1p", "Tanh", "Sigmoid", "Erf", "Erfc",
-                               "Rsqrt", "Softplus", "Sin", "Round"}) {
+                               "Rsqrt", "Softplus", "Sin", "Cos", "Round"}) {
     const Graph graph = ParseGraph("x = Placeholder() : f32[?]\ny = " + op + "(x)");
     EXPECT_TRUE(FormatTensor(RunWith(Jit::kAlways, graph, {{"x"}, {"y"}}, feeds)[0]) ==
                 FormatTensor(RunWith(Jit::kOff, graph, {{"x"}, {"y"}}, feeds)[0]))

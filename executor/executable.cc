@@ -5,6 +5,7 @@
 #include "executor/frame_step.h"
 #include "executor/function_steps.h"
 #include "executor/guards.h"
+#include "executor/loop_clusters.h"
 #include "executor/op_step.h"
 #include "executor/partition.h"
 #include "executor/tensor_op_step.h"
@@ -57,7 +58,7 @@ absl::Status CheckAllArgumentsArrive(const Graph& graph, std::span<const Value> 
 
 struct StepMaker {
   absl::StatusOr<std::unique_ptr<Step>> operator()(const Region& region) const {
-    if (!region.cluster.empty()) return MakeClusterStep(graph, region, model);
+    if (!region.cluster.empty()) return MakeClusterStep(graph, region, *this, model);
     if (!region.body.empty()) return MakeFrameStep(region, *this);
     const Node& node = *region.nodes[0];
     ASSIGN_OR_RETURN(std::unique_ptr<Step> step, ForNode(node));
@@ -99,7 +100,9 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
   const StepMaker make_step{result.graph, clustering, scope, model};
-  ASSIGN_OR_RETURN(const std::vector<Region> regions, Partition(*result.graph));
+  ASSIGN_OR_RETURN(std::vector<Region> regions, Partition(*result.graph));
+  if (clustering == Clustering::kAuto || clustering == Clustering::kAlways)
+    regions = ClusterLoops(*result.graph, std::move(regions));
   ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
   result.plan = SettleResults(std::move(outputs), std::move(plan));
   return result;

@@ -5,12 +5,14 @@ cc_library(
     srcs = [
         "constant_pool.cc",
         "kernel.cc",
+        "machine.cc",
         "resources.cc",
         "thread_pool.cc",
     ],
     hdrs = [
         "constant_pool.h",
         "kernel.h",
+        "machine.h",
         "resources.h",
         "tensor_kernel.h",
         "thread_pool.h",

@@ -10,18 +10,22 @@ namespace {
 
 std::atomic<InstructionSet> current_limit = InstructionSet::kAvx512;
 
-InstructionSet Detect() {
+InstructionSet LimitOfEnvironment() {
   const char* const variable = std::getenv("GRAPHOPT_MAX_ISA");
   const std::string_view limit = variable != nullptr ? variable : "";
-  if (limit == "baseline" || !__builtin_cpu_supports("x86-64-v3")) return InstructionSet::kBaseline;
-  if (limit == "avx2" || !__builtin_cpu_supports("x86-64-v4")) return InstructionSet::kAvx2;
-  return InstructionSet::kAvx512;
+  if (limit == "baseline") return InstructionSet::kBaseline;
+  return limit == "avx2" ? InstructionSet::kAvx2 : InstructionSet::kAvx512;
 }
 
 }  // namespace
 
+InstructionSet ProcessorInstructionSet() {
+  if (!__builtin_cpu_supports("x86-64-v3")) return InstructionSet::kBaseline;
+  return __builtin_cpu_supports("x86-64-v4") ? InstructionSet::kAvx512 : InstructionSet::kAvx2;
+}
+
 InstructionSet HostInstructionSet() {
-  static const InstructionSet kHost = Detect();
+  static const InstructionSet kHost = std::min(ProcessorInstructionSet(), LimitOfEnvironment());
   return std::min(kHost, current_limit.load());
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "absl/base/no_destructor.h"
+#include "kernels/machine.h"
 
 namespace graphopt {
 namespace {
@@ -66,7 +67,7 @@ ThreadPool::~ThreadPool() {
 }
 
 ThreadPool& ThreadPool::Shared() {
-  static absl::NoDestructor<ThreadPool> pool(AvailableProcessors());
+  static absl::NoDestructor<ThreadPool> pool(PoolThreads());
   return *pool;
 }
 

@@ -4,14 +4,19 @@ cc_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["test_cluster.h"],
+    ),
     visibility = ["//executor:__subpackages__"],
     deps = [
         "//executor:base",
+        "//graph/io",
         "//kernels",
         "//kernels:instruction_set",
         "//kernels/elementwise",
         "//kernels/layers",
+        "//kernels/tiles",
         "@deps//:glog",
         "@deps//:llvm",
     ],
@@ -20,7 +25,7 @@ cc_library(
 cc_test(
     name = "jit_test",
     size = "small",
-    srcs = ["scheduler_test.cc"],
+    srcs = glob(["*_test.cc"]) + ["test_cluster.h"],
     deps = [
         ":jit",
         "//graph/io",

@@ -1,7 +1,10 @@
 #include "executor/jit/arena.h"
 
+#include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace graphopt {
 namespace {
@@ -70,28 +73,64 @@ std::set<int> TemporariesOf(const Call& call, const Schedule& schedule) {
   return memories;
 }
 
+// When a temporary is live, in calls, and which part of the arena it lies in.
+struct Life {
+  int first = std::numeric_limits<int>::max();
+  int last = -1;
+  int part = 0;  // 1 + the strand that alone uses it, within one section. Or else 0.
+};
+
+// Strands have no common order, so what they share lives through their whole section.
+std::vector<Life> LivesOf(const Schedule& schedule) {
+  std::vector<Life> spans(schedule.calls.size());
+  for (int call = 0; call < std::ssize(spans); ++call) spans[call] = {call, call};
+  for (const Section& section : schedule.sections) {
+    for (int strand = 0; strand < std::ssize(section.strands); ++strand) {
+      const std::vector<Leg>& legs = section.strands[strand];
+      std::fill(spans.begin() + legs.front().begin, spans.begin() + legs.back().end,
+                Life{section.begin(), section.end() - 1, 1 + strand});
+    }
+  }
+  std::vector<Life> lives(schedule.memories.size());
+  for (int call = 0; call < std::ssize(spans); ++call) {
+    for (const int memory : TemporariesOf(schedule.calls[call], schedule)) {
+      lives[memory] = {std::min(lives[memory].first, call), call};
+    }
+  }
+  for (Life& life : lives) {
+    if (life.last < 0) continue;
+    const Life& first = spans[life.first];
+    const Life& last = spans[life.last];
+    const bool is_private = first.first == last.first && first.part == last.part;
+    life = is_private ? Life{life.first, life.last, first.part} : Life{first.first, last.last};
+  }
+  return lives;
+}
+
 }  // namespace
 
 size_t PlanArena(Schedule& schedule) {
-  std::vector<const Call*> last_call(schedule.memories.size());
-  for (const Call& call : schedule.calls) {
-    for (const int memory : TemporariesOf(call, schedule)) last_call[memory] = &call;
+  const std::vector<Life> lives = LivesOf(schedule);
+  std::vector<std::tuple<int, int, bool, int>> events;  // Part, call, whether it ends, memory.
+  for (int memory = 0; memory < std::ssize(lives); ++memory) {
+    if (lives[memory].last < 0) continue;
+    events.emplace_back(lives[memory].part, lives[memory].first, false, memory);
+    events.emplace_back(lives[memory].part, lives[memory].last, true, memory);
   }
+  std::ranges::sort(events);
   OffsetAllocator allocator;
-  std::vector<bool> placed(schedule.memories.size());
-  for (const Call& call : schedule.calls) {
-    const std::set<int> temporaries = TemporariesOf(call, schedule);
-    for (const int memory : temporaries) {
-      Memory& block = schedule.memories[memory];
-      if (!placed[memory]) block.position = allocator.Allocate(AlignedSize(block.bytes));
-      placed[memory] = true;
-    }
-    for (const int memory : temporaries) {
-      const Memory& block = schedule.memories[memory];
-      if (last_call[memory] == &call) allocator.Free(block.position, AlignedSize(block.bytes));
+  size_t base = 0;
+  int current_part = 0;
+  for (const auto& [part, call, ends, memory] : events) {
+    if (std::exchange(current_part, part) != part) base += std::exchange(allocator, {}).size();
+    Memory& block = schedule.memories[memory];
+    if (ends) {
+      allocator.Free(block.position - base, AlignedSize(block.bytes));
+    } else {
+      block.position = base + allocator.Allocate(AlignedSize(block.bytes));
     }
   }
-  return allocator.size();
+  return base + allocator.size();
 }
 
 }  // namespace graphopt

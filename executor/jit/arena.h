@@ -5,7 +5,7 @@
 
 namespace graphopt {
 
-// Gives each temporary an offset in one arena, so that those that are live in one call do not
+// Gives each temporary an offset in one arena, so that those that can be live at once do not
 // overlap. Returns the arena's size.
 size_t PlanArena(Schedule& schedule);
 

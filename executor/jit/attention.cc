@@ -11,6 +11,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "executor/jit/call_links.h"
 #include "executor/jit/llvm_compiler.h"
 #include "graph/status_macros.h"
 
@@ -103,42 +104,23 @@ bool IsDense(const Dims& dims, const Dims& strides) {
 class Fuser {
  public:
   Fuser(Schedule& schedule, const Runtime& runtime)
-      : schedule_(schedule),
-        runtime_(runtime),
-        makers_(schedule.memories.size()),
-        readers_(schedule.memories.size()) {
-    for (Call& call : schedule.calls) {
-      for (const Address& output : call.outputs) makers_[output.memory] = &call;
-      for (const Address& input : call.inputs) ++readers_[input.memory];
-    }
-  }
+      : schedule_(schedule), runtime_(runtime), links_(schedule) {}
 
   absl::Status Run() {
     for (Call& call : schedule_.calls) {
       if (call.product && HeadsOf(*call.product) >= std::max(runtime_.pool.size(), 2))
         RETURN_IF_ERROR(FuseEndingIn(call));
     }
-    std::erase_if(schedule_.calls,
-                  [](const Call& call) { return !call.kernel.run && call.outputs.empty(); });
+    links_.DropEmptyCalls();
     return absl::OkStatus();
   }
 
  private:
-  // The call that makes just this temporary, for its one reader.
-  Call* MakerOf(const Address& address) const {
-    const bool is_private = schedule_.memories[address.memory].kind == Memory::Kind::kTemporary &&
-                            readers_[address.memory] == 1;
-    Call* const maker = makers_[address.memory];
-    return is_private && address.offset == 0 && maker != nullptr && maker->outputs.size() == 1
-               ? maker
-               : nullptr;
-  }
-
   absl::Status FuseEndingIn(Call& mix) {
     const Matrices& weights = mix.product->a;
     const int64_t heads = HeadsOf(*mix.product);
     const int64_t rows = heads * weights.dims[weights.dims.size() - 2];
-    Call* const middle = MakerOf(mix.inputs[0]);
+    Call* const middle = links_.MakerOf(mix.inputs[0]);
     if (middle == nullptr || !middle->loop || !IsDense(weights.dims, weights.strides))
       return absl::OkStatus();
     const LoopNest& loop = *middle->loop;
@@ -148,13 +130,16 @@ class Fuser {
         !IsDense(loop.domain, loop.stores[0].strides)) {
       return absl::OkStatus();
     }
-    for (int input = 0; input < std::ssize(middle->inputs); ++input) {
-      Call* const scores = MakerOf(middle->inputs[input]);
+    for (const LoopAccess& load : loop.loads) {
+      Call* const scores = links_.MakerOf(middle->inputs[load.operand]);
+      const bool is_only_load =
+          std::ranges::count(loop.loads, load.operand, &LoopAccess::operand) == 1 &&
+          load.index_stride == 0;
       if (scores == nullptr || !scores->product || HeadsOf(*scores->product) != heads) continue;
       const Dims dims = scores->product->ResultDims();
-      if (Dims(dims.end() - 2, dims.end()) == sizes &&
-          IsDense(loop.domain, loop.loads[input].strides)) {
-        return Fuse(*scores, *middle, input, mix);
+      if (Dims(dims.end() - 2, dims.end()) == sizes && is_only_load &&
+          IsDense(loop.domain, load.strides)) {
+        return Fuse(*scores, *middle, load.operand, mix);
       }
     }
     return absl::OkStatus();
@@ -171,15 +156,14 @@ class Fuser {
     mix.kernel = {attention, 2 * attention.workers * attention.Pitch() * sizeof(float)};
     mix.scratch = schedule_.AddMemory({.bytes = mix.kernel.scratch_bytes});
     mix.product.reset();
+    mix.cost += scores.cost + middle.cost;
     scores = middle = {};
     return absl::OkStatus();
   }
 
   Schedule& schedule_;
   const Runtime& runtime_;
-  // By memory.
-  std::vector<Call*> makers_;
-  std::vector<int> readers_;
+  CallLinks links_;
 };
 
 }  // namespace

@@ -15,11 +15,11 @@ namespace {
 
 constexpr int64_t kShortRow = 16;
 constexpr int64_t kLeastBatch = 32;
-constexpr int64_t kLargestBatch = 1 << 14;  // A loop folds no longer row.
+constexpr int64_t kLongestBatch = 1 << 14;  // A loop folds no longer row.
 
 bool IsSkinny(const Operand& tensor) {
   const Dims& dims = tensor.dims;
-  return dims.size() == 2 && dims[0] >= kLeastBatch && dims[0] <= kLargestBatch && dims[1] > 1 &&
+  return dims.size() == 2 && dims[0] >= kLeastBatch && dims[0] <= kLongestBatch && dims[1] > 1 &&
          dims[1] < kShortRow;
 }
 
@@ -193,7 +193,7 @@ class Transposer {
   int FoldRows(const StaticOp& op) {
     const int flipped = Flipped(op.inputs[0]);
     const Dims row = {1, DimsOf(flipped)[1]};
-    int folded = graph_.AddTensor({op.identity.dtype(), {}, op.identity, true});
+    int folded = graph_.AddConstant(op.identity);
     for (int64_t index = 0; index < DimsOf(flipped)[0]; ++index) {
       const int next =
           Emit({.kind = OpKind::kRestride, .inputs = {flipped}, .walks = {{0, index}, {1}}},

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "executor/jit/program.h"
+#include "executor/jit/schedule.h"
 #include "executor/jit/static_graph.h"
 #include "executor/region.h"
 
@@ -18,6 +19,11 @@ absl::StatusOr<Schedule> ScheduleForHost(StaticGraph graph, const Runtime& runti
 absl::StatusOr<std::shared_ptr<const Program>> Compile(const Region& cluster,
                                                        std::span<const Operand> inputs,
                                                        const Runtime& runtime);
+
+// The same for inputs that have kAnyBatch. UNIMPLEMENTED unless each item is treated on its own.
+absl::StatusOr<std::shared_ptr<const Program>> CompileForAnyBatch(const Region& cluster,
+                                                                  std::span<const Operand> open,
+                                                                  const Runtime& runtime);
 
 }  // namespace graphopt
 

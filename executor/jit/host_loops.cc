@@ -8,6 +8,9 @@
 namespace graphopt {
 namespace {
 
+constexpr int64_t kCyclesPerCall = 60;
+constexpr int64_t kCyclesPerRow = 10;
+
 // Roughly, as processor cycles for each thousand elements.
 int64_t CostOf(const LoopNest& loop) {
   constexpr int64_t kInstruction = 60;
@@ -29,7 +32,8 @@ class Launcher {
       : code_(std::move(code)), rows_(loop.rows()), columns_(loop.columns()) {
     constexpr int64_t kFewRows = 32;
     by_columns_ = loop.reductions.empty() && rows_ < kFewRows && columns_ > kColumnBlock;
-    item_cost_ = CostOf(loop) * (by_columns_ ? rows_ * kColumnBlock : columns_) / 1000;
+    item_cost_ =
+        kCyclesPerRow + CostOf(loop) * (by_columns_ ? rows_ * kColumnBlock : columns_) / 1000;
   }
 
   absl::Status operator()(const KernelCall& call) const {
@@ -67,6 +71,9 @@ absl::Status CompileLoopsForHost(Schedule& schedule) {
   for (Call& call : schedule.calls) {
     if (!call.loop) continue;
     call.code = *code++;
+    call.cost =
+        kCyclesPerCall +
+        (call.loop->rows() * (kCyclesPerRow + (CostOf(*call.loop) * call.loop->columns() / 1000)));
     call.kernel.run = Launcher(*call.loop, call.code);
   }
   return absl::OkStatus();

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "graph/status_macros.h"
+#include "kernels/tiles/tiles.h"
 
 namespace graphopt {
 namespace {
@@ -19,9 +20,11 @@ namespace {
   return (carries >> 31) == 0;
 }
 
-Product ProductOf(const StaticOp& layer, std::span<const View> inputs) {
-  return Product::Of(layer.attrs(), {inputs[0].dims, inputs[0].strides},
-                     {inputs[1].dims, inputs[1].strides});
+int64_t CostOfSums(const View& result, int64_t terms) {
+  const int64_t lanes = HostTiles().lanes;
+  const int64_t columns = result.dims.back();
+  return ElementCount(result.dims) / columns * terms * std::max(columns, lanes / 4) * 2 /
+         (3 * lanes);
 }
 
 constexpr std::initializer_list<int> kToChannelsLast = {0, 2, 3, 1};
@@ -38,44 +41,72 @@ absl::StatusOr<View> LayerScheduler::Add(const StaticOp& layer, std::vector<View
     result = View::Dense(result.memory, DType::kFloat, result.Permuted(kToChannelsLast).dims)
                  .Permuted(kToChannelsFirst);
   }
-  for (View& input : std::span(inputs).subspan(2)) input = schedule_.Densify(input);
-  ASSIGN_OR_RETURN(Kernel kernel, layer.node->Has(Trait::kProduct)
-                                      ? ProductKernel(layer, inputs)
-                                      : ConvolutionKernel(layer, inputs));
-  schedule_.AddCall(std::move(kernel), inputs, {&result, 1});
-  if (layer.node->Has(Trait::kProduct) && inputs.size() == 2 &&
-      layer.ending.activation == Activation::kNone) {
-    schedule_.calls.back().product = ProductOf(layer, inputs);
+  // The weights of a loop's backward pass, say. The copy costs as much as a few that tiles make.
+  constexpr int kManyUses = 12;
+  const int right = layer.inputs[1];
+  if (inputs[1].dims.size() == 2 && WeightsOf(layer) == nullptr && uses_[right] >= kManyUses &&
+      ElementCount(dims) < inputs[1].dims[0] * inputs[1].dims[1]) {
+    inputs[1] = WithContiguousRows(layer, inputs[1]);
   }
+  for (View& input : std::span(inputs).subspan(2)) input = schedule_.Densify(input);
+  RETURN_IF_ERROR(layer.node->Has(Trait::kProduct) ? AddProduct(layer, inputs, result)
+                                                   : AddConvolution(layer, inputs, result));
   const bool is_finite = std::ranges::all_of(
       inputs, [&](const View& input) { return finite_memories_.contains(input.memory); });
   if (is_finite) finite_memories_.insert(result.memory);
   return result;
 }
 
-absl::StatusOr<Kernel> LayerScheduler::ProductKernel(const StaticOp& layer,
-                                                     std::span<View> inputs) {
-  const Product product = ProductOf(layer, inputs);
+absl::Status LayerScheduler::AddProduct(const StaticOp& layer, std::span<const View> inputs,
+                                        const View& result) {
+  const Product product = Product::Of(layer.attrs(), {inputs[0].dims, inputs[0].strides},
+                                      {inputs[1].dims, inputs[1].strides});
   const Tensor* const weights = WeightsOf(layer);
   const auto& [bias, residual, activation] = layer.ending;
   const auto [entry, is_new] = products_.try_emplace(
       ProductKey{product.a.dims, product.a.strides, product.b.dims, product.b.strides,
                  weights != nullptr ? weights->raw() : nullptr, bias, residual, activation});
   if (is_new) entry->second = MakeProduct(product, weights, layer.ending, runtime_);
-  return entry->second;
+  RETURN_IF_ERROR(entry->second.status());
+  schedule_.AddCall(*entry->second, inputs, {&result, 1});
+  Call& call = schedule_.calls.back();
+  call.cost = (call.cost / 4) + CostOfSums(result, product.a.dims.back());
+  if (inputs.size() == 2 && activation == Activation::kNone) call.product = product;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Kernel> LayerScheduler::ConvolutionKernel(const StaticOp& layer,
-                                                         std::span<View> inputs) {
+absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, std::span<View> inputs,
+                                            const View& result) {
   ASSIGN_OR_RETURN(Convolution convolution,
                    Convolution::Of(layer.node->op(), layer.node->attrs(),
                                    graph_.tensors[layer.inputs[0]].dims, inputs[1].dims));
   convolution.window.channels_first = false;
   for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
   if (layer.ending.activation != Activation::kNone && !convolution.KeepsNan()) {
-    for (const View& input : inputs) RequireFinite(input.memory);
+    for (const View& input : inputs) RequireFinite(input);
   }
-  return MakeConvolution(convolution, WeightsOf(layer), layer.ending, runtime_);
+  const Tensor* const weights = WeightsOf(layer);
+  const int side = weights != nullptr ? WinogradSide(convolution) : 0;
+  ASSIGN_OR_RETURN(
+      Kernel kernel,
+      side > 0 ? MakeWinogradConvolution({convolution, *weights, layer.ending}, side, runtime_)
+               : MakeConvolution(convolution, weights, layer.ending, runtime_));
+  schedule_.AddCall(std::move(kernel), inputs, {&result, 1});
+  Call& call = schedule_.calls.back();
+  call.cost += CostOfSums(result, convolution.window.Count(&WindowAxis::size) * convolution.inputs);
+  if (side == 0 && weights != nullptr && CanStartChain(convolution))
+    call.convolution = {convolution, *weights, layer.ending};
+  return absl::OkStatus();
+}
+
+View LayerScheduler::WithContiguousRows(const StaticOp& product, const View& right) {
+  const bool flips = product.attrs().Bool("transpose_b") || product.attrs().Bool("adj_y");
+  const View matrix = flips ? right.Permuted({1, 0}) : right;
+  if (matrix.dims[1] == 1 || matrix.strides[1] == 0 || matrix.strides[1] == 1) return right;
+  const auto [entry, is_new] =
+      row_copies_.try_emplace(ViewKey{matrix.memory, matrix.offset, matrix.dims, matrix.strides});
+  if (is_new) entry->second = schedule_.Copy(matrix);
+  return flips ? entry->second.Permuted({1, 0}) : entry->second;
 }
 
 const Tensor* LayerScheduler::WeightsOf(const StaticOp& layer) const {
@@ -92,16 +123,16 @@ bool LayerScheduler::IsFinite(int memory) {
   return finite_memories_.contains(memory);
 }
 
-void LayerScheduler::RequireFinite(int memory) {
-  if (IsFinite(memory)) return;
-  const size_t count = schedule_.memories[memory].bytes / sizeof(float);
+void LayerScheduler::RequireFinite(const View& dense) {
+  if (IsFinite(dense.memory)) return;
+  const size_t count = ElementCount(dense.dims);
   auto check = [count](const KernelCall& call) {
     return AllFinite(call.Input<float>(0), count) ? absl::OkStatus()
                                                   : absl::AbortedError("an input is not finite");
   };
-  const View whole = View::Dense(memory, DType::kFloat, {static_cast<int64_t>(count)});
-  schedule_.AddCall({check}, {&whole, 1}, {});
-  finite_memories_.insert(memory);
+  schedule_.AddCall({check}, {&dense, 1}, {});
+  if (count * sizeof(float) == schedule_.memories[dense.memory].bytes)
+    finite_memories_.insert(dense.memory);
 }
 
 }  // namespace graphopt

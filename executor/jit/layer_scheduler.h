@@ -24,12 +24,16 @@ class LayerScheduler {
   // Returns where the result is.
   absl::StatusOr<View> Add(const StaticOp& layer, std::vector<View> inputs);
 
+  // The right operand of a product of matrices, or a copy in which the rows of what it stands for,
+  // once transposed, are contiguous. All products share that copy.
+  View WithContiguousRows(const StaticOp& product, const View& right);
+
  private:
-  absl::StatusOr<Kernel> ProductKernel(const StaticOp& layer, std::span<View> inputs);
-  absl::StatusOr<Kernel> ConvolutionKernel(const StaticOp& layer, std::span<View> inputs);
+  absl::Status AddProduct(const StaticOp& layer, std::span<const View> inputs, const View& result);
+  absl::Status AddConvolution(const StaticOp& layer, std::span<View> inputs, const View& result);
   const Tensor* WeightsOf(const StaticOp& layer) const;
   bool IsFinite(int memory);
-  void RequireFinite(int memory);
+  void RequireFinite(const View& dense);
 
   const StaticGraph& graph_;
   const Runtime& runtime_;
@@ -38,6 +42,9 @@ class LayerScheduler {
   // operands' sizes and strides, the weights and the ending.
   using ProductKey = std::tuple<Dims, Dims, Dims, Dims, const void*, bool, bool, Activation>;
   absl::flat_hash_map<ProductKey, absl::StatusOr<Kernel>> products_;
+  using ViewKey = std::tuple<int, int64_t, Dims, Dims>;
+  absl::flat_hash_map<ViewKey, View> row_copies_;
+  std::vector<int> uses_ = graph_.CountUses();
   absl::flat_hash_set<int> finite_memories_;
 };
 

@@ -5,13 +5,20 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "absl/base/no_destructor.h"
+#include "executor/jit/disk_cache.h"
 #include "executor/jit/llvm_loop.h"
 #include "graph/status_macros.h"
 #include "kernels/instruction_set.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 
 namespace graphopt {
 namespace {
@@ -25,6 +32,27 @@ int HostVectorBytes() {
   return HostInstructionSet() == InstructionSet::kAvx2 ? 32 : 16;
 }
 
+// Such code holds addresses of this process.
+bool CallsFunctions(const LoopNest& loop) {
+  return std::ranges::any_of(loop.Needed(), [&](int index) {
+    return loop.body.instructions()[index].primitive == Primitive::kCall;
+  });
+}
+
+// This processor, or the level of x86-64 that the process is limited to.
+llvm::Expected<llvm::orc::JITTargetMachineBuilder> TargetFor(InstructionSet set) {
+  auto target = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!target) return target;
+  if (set != ProcessorInstructionSet()) {
+    target->setCPU(set == InstructionSet::kAvx2 ? "x86-64-v3" : "x86-64").setFeatures("");
+  }
+  target->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  target->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  return target;
+}
+
+std::string SymbolOf(size_t number) { return absl::StrCat("loop_", number); }
+
 class Compiler {
  public:
   absl::StatusOr<std::vector<std::shared_ptr<const LoopCode>>> Compile(
@@ -33,14 +61,16 @@ class Compiler {
     std::erase_if(in_use_, [](const auto& entry) { return entry.second.expired(); });
     std::map<std::string, Job> jobs;
     std::vector<Job*> job_of_loop;
-    std::vector<Job*> to_compile;
+    std::array<std::vector<Job*>, 2> to_compile;  // Those that can be stored, and the others.
     for (const LoopNest* loop : loops) {
-      const auto [entry, is_new] = jobs.emplace(loop->Key(), Job{loop});
+      const auto [entry, is_new] =
+          jobs.emplace(absl::StrCat(HostVectorBytes(), " ", loop->Key()), Job{loop});
       Job& job = *job_of_loop.emplace_back(&entry->second);
       if (is_new) job.code = in_use_[entry->first].lock();
-      if (is_new && job.code == nullptr) to_compile.push_back(&job);
+      if (is_new && job.code == nullptr) to_compile[CallsFunctions(*loop) ? 1 : 0].push_back(&job);
     }
-    if (!to_compile.empty()) RETURN_IF_ERROR(CompileModule(to_compile));
+    RETURN_IF_ERROR(CompileModule(to_compile[0], DiskCache::OfUser()));
+    RETURN_IF_ERROR(CompileModule(to_compile[1], {"", 0}));
     for (const auto& [key, job] : jobs) in_use_[key] = job.code;
     std::vector<std::shared_ptr<const LoopCode>> codes;
     codes.reserve(loops.size());
@@ -52,16 +82,12 @@ class Compiler {
   struct Job {
     const LoopNest* loop;
     std::shared_ptr<const LoopCode> code;
-    std::string symbol;
   };
 
   absl::Status StartJit() {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-    auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
-    if (!host) return StatusOf(host.takeError());
-    host->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-    auto jit = llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(*std::move(host)).create();
+    auto jit = llvm::orc::LLJITBuilder().create();
     if (!jit) return StatusOf(jit.takeError());
     jit_ = std::move(*jit);
     return absl::OkStatus();
@@ -69,35 +95,54 @@ class Compiler {
 
   // The emitter writes explicit vectors and hoists what it should, so no IR pass runs: they would
   // cost more time than the code generator.
-  absl::StatusOr<llvm::orc::ThreadSafeModule> EmitModule(std::span<Job* const> jobs) {
-    auto context = std::make_unique<llvm::LLVMContext>();
-    context->setDiscardValueNames(true);
-    auto module = std::make_unique<llvm::Module>("loops", *context);
-    module->setDataLayout(jit_->getDataLayout());
-    for (Job* job : jobs) {
-      job->symbol = absl::StrCat("loop_", num_symbols_++);
-      EmitLoop(*job->loop, job->symbol, HostVectorBytes(), *module);
-    }
+  static absl::StatusOr<std::string> ObjectFileOf(std::span<Job* const> jobs,
+                                                  const DiskCache& cache) {
+    auto target = TargetFor(HostInstructionSet());
+    if (!target) return StatusOf(target.takeError());
+    auto machine = target->createTargetMachine();
+    if (!machine) return StatusOf(machine.takeError());
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    llvm::Module module("loops", context);
+    module.setDataLayout((*machine)->createDataLayout());
+    for (size_t i = 0; i < jobs.size(); ++i)
+      EmitLoop(*jobs[i]->loop, SymbolOf(i), HostVectorBytes(), module);
+
+    // The key is all that goes into the code generator, so no change of ours can meet a stale
+    // entry.
+    std::string key = absl::StrCat(LLVM_VERSION_STRING " ", target->getCPU(), " ",
+                                   target->getFeatures().getString(), "\n");
+    llvm::raw_string_ostream key_stream(key);
+    llvm::WriteBitcodeToFile(module, key_stream);
+    if (std::optional<std::string> stored = cache.Find(key)) return *std::move(stored);
+
     std::string faults;
-    if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream)) {
+    if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(module, &stream)) {
       return absl::InternalError("LLVM: " + faults);
     }
-    return llvm::orc::ThreadSafeModule(std::move(module), std::move(context));
+    auto object = llvm::orc::SimpleCompiler(**machine)(module);
+    if (!object) return StatusOf(object.takeError());
+    cache.Store(key, (*object)->getBuffer());
+    return (*object)->getBuffer().str();
   }
 
-  absl::Status CompileModule(std::span<Job* const> jobs) {
+  absl::Status CompileModule(std::span<Job* const> jobs, const DiskCache& cache) {
+    if (jobs.empty()) return absl::OkStatus();
     if (jit_ == nullptr) RETURN_IF_ERROR(StartJit());
-    ASSIGN_OR_RETURN(llvm::orc::ThreadSafeModule module, EmitModule(jobs));
-    const llvm::orc::ResourceTrackerSP tracker = jit_->getMainJITDylib().createResourceTracker();
-    const std::shared_ptr<void> memory(
-        nullptr, [tracker](void* /*none*/) { llvm::consumeError(tracker->remove()); });
-    if (llvm::Error error = jit_->addIRModule(tracker, std::move(module))) {
+    ASSIGN_OR_RETURN(const std::string object, ObjectFileOf(jobs, cache));
+    auto library = jit_->createJITDylib(absl::StrCat("loops_", num_libraries_++));
+    if (!library) return StatusOf(library.takeError());
+    const std::shared_ptr<void> memory(&*library, [this](llvm::orc::JITDylib* unused) {
+      llvm::consumeError(jit_->getExecutionSession().removeJITDylib(*unused));
+    });
+    if (llvm::Error error =
+            jit_->addObjectFile(*library, llvm::MemoryBuffer::getMemBufferCopy(object))) {
       return StatusOf(std::move(error));
     }
-    for (Job* job : jobs) {
-      auto address = jit_->lookup(job->symbol);
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      auto address = jit_->lookup(*library, SymbolOf(i));
       if (!address) return StatusOf(address.takeError());
-      job->code = std::make_shared<LoopCode>(address->toPtr<LoopCode::Function>(), memory);
+      jobs[i]->code = std::make_shared<LoopCode>(address->toPtr<LoopCode::Function>(), memory);
     }
     jit_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
     return absl::OkStatus();
@@ -106,7 +151,7 @@ class Compiler {
   std::mutex mutex_;
   std::unique_ptr<llvm::orc::LLJIT> jit_;
   std::map<std::string, std::weak_ptr<const LoopCode>> in_use_;  // By the loop's key.
-  int64_t num_symbols_ = 0;
+  int64_t num_libraries_ = 0;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ struct LoopCode {
 };
 
 // Machine code for this processor, for each loop. A loop that is equal to one whose code is still
-// in use is not compiled again. Thread-safe.
+// in use is not compiled again, nor are loops that the disk cache has. Thread-safe.
 absl::StatusOr<std::vector<std::shared_ptr<const LoopCode>>> CompileWithLlvm(
     std::span<const LoopNest* const> loops);
 

@@ -3,7 +3,9 @@
 #include <llvm/IR/Module.h>
 
 #include <bit>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "executor/jit/llvm_primitives.h"
 #include "executor/jit/row_passes.h"
@@ -96,55 +98,104 @@ class LoopEmitter {
     return carried;
   }
 
+  Value* RowStart(Parameter pointers, const LoopAccess& access, Value* row) {
+    Value* offset = b_.getInt64(0);
+    for (size_t axis = loop_.domain.size() - 1; axis-- > 0;) {
+      Value* const size = b_.getInt64(loop_.domain[axis]);
+      Value* const index = axis == 0 ? row : b_.CreateURem(row, size);
+      offset = b_.CreateAdd(offset, b_.CreateMul(index, b_.getInt64(access.strides[axis])));
+      if (axis > 0) row = b_.CreateUDiv(row, size);
+    }
+    Value* const slot =
+        b_.CreateConstGEP1_64(b_.getPtrTy(), function_.getArg(pointers), access.operand);
+    return b_.CreateGEP(MemoryType(access.instruction), b_.CreateLoad(b_.getPtrTy(), slot), offset);
+  }
+
+  // Accesses that differ only in their offsets share a register.
   Values RowStarts(Parameter pointers, std::span<const LoopAccess> accesses, Value* row) {
     Values starts;
+    std::map<std::pair<int, Dims>, Value*> shared;
     for (const LoopAccess& access : accesses) {
-      Value* offset = b_.getInt64(0);
-      Value* rest = row;
-      for (size_t axis = loop_.domain.size() - 1; axis-- > 0;) {
-        Value* const size = b_.getInt64(loop_.domain[axis]);
-        Value* const index = axis == 0 ? rest : b_.CreateURem(rest, size);
-        offset = b_.CreateAdd(offset, b_.CreateMul(index, b_.getInt64(access.strides[axis])));
-        rest = b_.CreateUDiv(rest, size);
-      }
-      Value* const slot =
-          b_.CreateConstGEP1_64(b_.getPtrTy(), function_.getArg(pointers), starts.size());
-      starts.push_back(
-          b_.CreateGEP(MemoryType(access.instruction), b_.CreateLoad(b_.getPtrTy(), slot), offset));
+      Value*& start = shared[{access.operand, access.strides}];
+      if (start == nullptr) start = RowStart(pointers, access, row);
+      starts.push_back(start);
     }
     return starts;
   }
 
-  Value* Load(int index, Value* row_start, int64_t stride, Value* column, int lanes) {
+  // Where the lanes of an instruction lie in memory.
+  struct Place {
+    Value* first;
+    int64_t stride = 1;
+    Value* offsets = nullptr;  // Further ones, for each lane.
+  };
+
+  Place PlaceIn(int index, Value* row_start, Value* column, int64_t stride = 1,
+                int64_t offset = 0) {
+    Value* const at_column =
+        b_.CreateGEP(MemoryType(index), row_start, b_.CreateMul(column, b_.getInt64(stride)));
+    return {b_.CreateGEP(MemoryType(index), at_column, b_.getInt64(offset)), stride};
+  }
+
+  Value* AddressOf(int index, const Place& place, int lane) {
+    Value* offset = b_.getInt64(lane * place.stride);
+    if (place.offsets != nullptr)
+      offset = b_.CreateAdd(offset, b_.CreateExtractElement(place.offsets, lane));
+    return b_.CreateGEP(MemoryType(index), place.first, offset);
+  }
+
+  Value* Load(int index, const Place& place, int lanes) {
     llvm::Type* const type = MemoryType(index);
     llvm::Type* const vector = llvm::FixedVectorType::get(type, lanes);
     const llvm::Align alignment(SizeOf(code_[index].type));
-    Value* const first = b_.CreateGEP(type, row_start, b_.CreateMul(column, b_.getInt64(stride)));
     Value* value = llvm::PoisonValue::get(vector);
-    if (stride == 1) {
-      value = b_.CreateAlignedLoad(vector, first, alignment);
+    if (place.stride == 1 && place.offsets == nullptr) {
+      value = b_.CreateAlignedLoad(vector, place.first, alignment);
     } else {
       for (int lane = 0; lane < lanes; ++lane) {
-        Value* const address = b_.CreateGEP(type, first, b_.getInt64(lane * stride));
-        value = b_.CreateInsertElement(value, b_.CreateAlignedLoad(type, address, alignment), lane);
+        value = b_.CreateInsertElement(
+            value, b_.CreateAlignedLoad(type, AddressOf(index, place, lane), alignment), lane);
       }
     }
     return code_[index].type == DType::kBool ? b_.CreateIsNotNull(value) : value;
   }
 
-  void Store(int index, Value* value, Value* row_start, Value* column) {
-    llvm::Type* const type = MemoryType(index);
+  void Store(int index, Value* value, const Place& place) {
     if (code_[index].type == DType::kBool) {
-      value = b_.CreateZExt(value, value->getType()->getWithNewType(type));
+      value = b_.CreateZExt(value, value->getType()->getWithNewType(MemoryType(index)));
     }
-    b_.CreateAlignedStore(value, b_.CreateGEP(type, row_start, column),
-                          llvm::Align(SizeOf(code_[index].type)));
+    const llvm::Align alignment(SizeOf(code_[index].type));
+    if (place.stride == 1) {
+      b_.CreateAlignedStore(value, place.first, alignment);
+      return;
+    }
+    for (int lane = 0; lane < LanesOf(value); ++lane) {
+      b_.CreateAlignedStore(b_.CreateExtractElement(value, lane), AddressOf(index, place, lane),
+                            alignment);
+    }
+  }
+
+  void StoreOutput(int number, const Values& values, Value* column) {
+    const LoopAccess& store = loop_.stores[number];
+    Store(store.instruction, values[store.instruction],
+          PlaceIn(store.instruction, outputs_[number], column, store.strides.back()));
   }
 
   Value* Compute(int index, const Values& values, Value* column, int lanes) {
-    const int load = load_of_[index];
-    if (load < 0) return EmitPrimitive(b_, loop_.body, index, values, lanes, failure_);
-    return Load(index, inputs_[load], loop_.loads[load].strides.back(), column, lanes);
+    if (load_of_[index] < 0) return EmitPrimitive(b_, loop_.body, index, values, lanes, failure_);
+    const LoopAccess& load = loop_.loads[load_of_[index]];
+    Place place =
+        PlaceIn(index, inputs_[load_of_[index]], column, load.strides.back(), load.offset);
+    const int position = code_[index].operands[0];
+    if (position >= 0 && uniform_[position] != nullptr) {
+      Value* const steps = b_.CreateExtractElement(uniform_[position], uint64_t{0});
+      place = PlaceIn(index, place.first, steps, load.index_stride);
+      place.stride = load.strides.back();
+    } else if (position >= 0) {
+      place.offsets =
+          b_.CreateMul(values[position], EmitConstant(b_, DType::kInt64, load.index_stride, lanes));
+    }
+    return Load(index, place, lanes);
   }
 
   Value* Combine(const LoopReduction& reduction, Value* left, Value* right) {
@@ -216,13 +267,12 @@ class LoopEmitter {
 
   void EmitElements(const RowPass& pass, Values values, Value* column, int lanes, Values& sums) {
     for (const int index : pass.reloaded)
-      values[index] = Load(index, saved_[index], 1, column, lanes);
+      values[index] = Load(index, PlaceIn(index, saved_[index], column), lanes);
     for (const int index : pass.varying) values[index] = Compute(index, values, column, lanes);
-    for (const int index : pass.saved) Store(index, values[index], saved_[index], column);
+    for (const int index : pass.saved)
+      Store(index, values[index], PlaceIn(index, saved_[index], column));
     for (const int number : pass.stores) {
-      const LoopAccess& store = loop_.stores[number];
-      if (!store.varies_along_row()) continue;
-      Store(store.instruction, values[store.instruction], outputs_[number], column);
+      if (loop_.stores[number].varies_along_row()) StoreOutput(number, values, column);
     }
     for (size_t i = 0; i < sums.size(); ++i) {
       const LoopReduction& reduction = loop_.reductions[pass.reductions[i]];
@@ -255,9 +305,7 @@ class LoopEmitter {
       if (uniform_[index] == nullptr) uniform_[index] = Compute(index, uniform_, zero, 1);
     }
     for (const int number : pass.stores) {
-      const LoopAccess& store = loop_.stores[number];
-      if (store.varies_along_row()) continue;
-      Store(store.instruction, uniform_[store.instruction], outputs_[number], zero);
+      if (!loop_.stores[number].varies_along_row()) StoreOutput(number, uniform_, zero);
     }
     const int lanes = LanesFor(pass);
     Values sums;

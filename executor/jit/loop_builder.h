@@ -20,10 +20,12 @@ class LoopBuilder {
 
   // Whether the loop can name an element of the tensor.
   bool Has(int tensor) const { return elements_.contains(tensor); }
-  // A constant of one element becomes part of the code instead, and `view` is not called.
+  // A weight of one element becomes part of the code instead, and `view` is not called.
   void Load(int tensor, absl::FunctionRef<View()> view);
   // A kMap, a kReduce, or a kReshape that changes only leading sizes of 1.
   absl::Status Add(const StaticOp& op);
+  // A kGather or a kShortProduct, which finds its inputs in memory.
+  void AddReader(const StaticOp& op, const View& first, const View& second);
   void Store(int tensor, const View& view);
 
   LoopNest loop;
@@ -32,7 +34,11 @@ class LoopBuilder {
 
  private:
   absl::StatusOr<Element> AddReduction(const StaticOp& op);
-  Element NewInput(DType dtype);
+  Element Gather(const StaticOp& op, const View& params, const View& indices);
+  Element Multiply(const StaticOp& op, const View& a, const View& b);
+  // Loads `view`, which lies in the kernel's last input. `position` is for an indexed load.
+  Element LoadFromLast(const View& view, int position = -1);
+  Element NewInput(DType dtype, int position = -1);
 
   const StaticGraph& graph_;
   absl::flat_hash_map<int, Element> elements_;

@@ -1,6 +1,7 @@
 #include "executor/jit/loop_nest.h"
 
 #include <algorithm>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -55,11 +56,12 @@ void LoopNest::MergeAxes() {
 }
 
 std::string LoopNest::Key() const {
-  std::string key = absl::StrJoin(domain, "x");
+  std::string key = absl::StrJoin(std::span(domain).subspan(domain.size() > 1 ? 1 : 0), "x");
   for (const auto* accesses : {&loads, &stores}) {
     key += '|';
     for (const LoopAccess& access : *accesses) {
-      absl::StrAppend(&key, access.instruction, "@", absl::StrJoin(access.strides, ","), ";");
+      absl::StrAppend(&key, access.instruction, "@", absl::StrJoin(access.strides, ","), ":",
+                      access.operand, "+", access.offset, "+", access.index_stride, ";");
     }
   }
   AppendProgram(body, key);

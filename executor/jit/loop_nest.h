@@ -13,12 +13,16 @@
 
 namespace graphopt {
 
-// The elements of one of the kernel's inputs or outputs.
+// Elements of one of the kernel's inputs or outputs.
 struct LoopAccess {
   bool varies_along_row() const { return strides.back() != 0; }
 
   int instruction = -1;  // The kInput that a load gives, or what a store writes.
   Dims strides;          // For each axis of the domain, in elements.
+  int operand = 0;       // Which of the kernel's inputs, or outputs.
+  int64_t offset = 0;
+  // If a load's instruction has an operand, that is an i64 which adds so many elements for each 1.
+  int64_t index_stride = 0;
 };
 
 struct LoopReduction {
@@ -39,13 +43,13 @@ struct LoopNest {
 
   // Drops axes of size 1, and merges those that every access walks as one.
   void MergeAxes();
-  // Equal for nests that compile to the same code.
+  // Equal for nests that compile to the same code. The first axis of rows may have any size.
   std::string Key() const;
 
   Dims domain;  // Not empty. The last axis runs along a row.
   ScalarProgram body;
-  std::vector<LoopAccess> loads;   // One for each input of the kernel.
-  std::vector<LoopAccess> stores;  // One for each output.
+  std::vector<LoopAccess> loads;
+  std::vector<LoopAccess> stores;  // One for each output of the kernel.
   std::vector<LoopReduction> reductions;
 };
 

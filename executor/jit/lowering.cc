@@ -28,6 +28,9 @@ class Builder {
   Dims dims(int tensor) const { return graph_.tensors[tensor].dims; }
   // An op is lowered once for each of its results.
   int port() const { return port_; }
+  std::vector<int> inputs(int count) const {
+    return {op_.inputs.begin(), op_.inputs.begin() + count};
+  }
   int result(int port) const { return op_.outputs[port]; }
   Dims result_dims() const { return dims(result(port_)); }
   std::optional<Dims> Integers(int index) const {
@@ -35,14 +38,14 @@ class Builder {
     return value.valid() ? std::optional(value.Integers()) : std::nullopt;
   }
 
-  int Constant(const Tensor& value) {
-    return graph_.AddTensor({value.dtype(), value.dims(), value, true});
-  }
+  int Constant(const Tensor& value) { return graph_.AddConstant(value); }
 
   int Reshape(int tensor, const Dims& to) {
     if (dims(tensor) == to) return tensor;
     const Tensor& value = graph_.tensors[tensor].value;
-    if (value.valid()) return Constant(value.Reshaped(to));
+    if (value.valid())
+      return graph_.AddTensor(
+          {value.dtype(), to, value.Reshaped(to), graph_.tensors[tensor].is_weight});
     return Emit({.kind = OpKind::kReshape, .inputs = {tensor}}, dtype(tensor), to);
   }
 
@@ -68,8 +71,11 @@ class Builder {
   }
 
   // An op like the one that is lowered, of another kind.
-  int Same(OpKind kind, std::vector<int> inputs) {
-    return Emit({.kind = kind, .inputs = std::move(inputs), .elementwise = node().op().name},
+  int Same(OpKind kind, std::vector<int> inputs, int64_t axis = 0) {
+    return Emit({.kind = kind,
+                 .inputs = std::move(inputs),
+                 .elementwise = node().op().name,
+                 .axis = static_cast<int>(axis)},
                 dtype(op_.outputs[0]), result_dims());
   }
 
@@ -142,10 +148,14 @@ Lowered LowerStridedSlice(Builder& b) {
   return b.Restride(b.input(0), std::move(walks), dims);
 }
 
+int64_t FromFirst(int64_t axis, const Dims& dims) {
+  return axis < 0 ? axis + std::ssize(dims) : axis;
+}
+
 // This result's part of `whole`, of which each result takes some indices along `axis`.
 Lowered LowerPart(Builder& b, int whole, int64_t axis) {
   Dims dims = b.dims(whole);
-  if (axis < 0) axis += std::ssize(dims);
+  axis = FromFirst(axis, dims);
   auto size_of = [&](int port) { return b.node().Is("Unpack") ? 1 : b.dims(b.result(port))[axis]; };
   std::vector<AxisWalk> walks(dims.size());
   for (int other = 0; other < std::ssize(dims); ++other) walks[other].input_axis = other;
@@ -165,6 +175,24 @@ Lowered LowerSplit(Builder& b) {
 }
 
 Lowered LowerUnpack(Builder& b) { return LowerPart(b, b.input(0), b.node().attrs().Int("axis")); }
+
+Lowered LowerGather(Builder& b) {
+  const std::optional<Dims> axis = b.num_inputs() > 2 ? b.Integers(2) : Dims{0};
+  if (!axis || b.node().attrs().Int("batch_dims") != 0) return std::nullopt;
+  return b.Same(OpKind::kGather, b.inputs(2), FromFirst(axis->front(), b.dims(b.input(0))));
+}
+
+Lowered LowerConcat(Builder& b) {
+  const int pieces = b.num_inputs() - 1;
+  const std::optional<Dims> axis = b.Integers(pieces);
+  if (!axis) return std::nullopt;
+  return b.Same(OpKind::kConcat, b.inputs(pieces), FromFirst(axis->front(), b.result_dims()));
+}
+
+Lowered LowerPack(Builder& b) {
+  return b.Same(OpKind::kConcat, b.inputs(b.num_inputs()),
+                FromFirst(b.node().attrs().Int("axis"), b.result_dims()));
+}
 
 // A BroadcastTo, or a Tile that only repeats axes of size 1.
 Lowered LowerBroadcast(Builder& b) {
@@ -240,6 +268,11 @@ Lowering LoweringOf(const OpDef& op) {
       {"Split", LowerSplit<1, 0>},
       {"SplitV", LowerSplit<0, 2>},
       {"Unpack", LowerUnpack},
+      {"Gather", LowerGather},
+      {"GatherV2", LowerGather},
+      {"ResourceGather", LowerGather},
+      {"ConcatV2", LowerConcat},
+      {"Pack", LowerPack},
       {"Tile", LowerBroadcast},
       {"BroadcastTo", LowerBroadcast},
       {"Sum", [](Builder& b) { return LowerReduction(b, "AddV2", 0); }},
@@ -307,7 +340,7 @@ int Lowerer::Widen(const Node* node, int tensor) {
   const Operand narrow = graph_.tensors[tensor];
   if (narrow.value.valid()) {
     const auto wide = Evaluate("Cast", {&narrow.value, 1}, {{"DstT", DType::kFloat}});
-    if (wide.ok()) return graph_.AddTensor({DType::kFloat, narrow.dims, wide->front(), true});
+    if (wide.ok()) return graph_.AddConstant(wide->front());
   }
   return graph_.Emit(CastOf(node, tensor, DType::kFloat), DType::kFloat, narrow.dims);
 }

@@ -2,9 +2,11 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "absl/hash/hash.h"
+#include "executor/jit/batch.h"
 #include "executor/jit/compile.h"
 #include "executor/operands.h"
 
@@ -15,6 +17,16 @@ constexpr size_t kMaxPrograms = 16;
 constexpr size_t kMaxSightings = 1024;
 // Shapes that come once, as in `graphopt run`, are not worth compiling.
 constexpr int kLeastSightings = 2;
+
+constexpr size_t kSizesOfChangingBatch = 4;
+
+size_t HashOf(std::span<const Operand> inputs) {
+  size_t hash = 0;
+  for (const Operand& input : inputs) hash = absl::HashOf(hash, input.dims, input.value.Hash());
+  return hash;
+}
+
+bool IsOpen(const Operand& input) { return !input.dims.empty() && input.dims[0] == kAnyBatch; }
 
 bool MayDecideShapes(const Tensor& tensor) {
   constexpr int kMostElements = 16;
@@ -27,19 +39,28 @@ class ProgramCache::Compilation {
  public:
   Compilation(std::shared_ptr<const CompileSource> source, std::vector<Operand> inputs,
               bool has_values)
-      : source_(std::move(source)), inputs_(std::move(inputs)), has_values_(has_values) {}
+      : source_(std::move(source)),
+        inputs_(std::move(inputs)),
+        has_values_(has_values),
+        is_open_(std::ranges::any_of(inputs_, IsOpen)) {}
 
   // Compiles, or waits for the thread that does.
   void Finish() {
     std::call_once(once_, [&] {
       const Runtime runtime{ThreadPool::Shared(), source_->constants.get()};
-      program_ = Compile(source_->cluster, inputs_, runtime);
+      program_ = (is_open_ ? CompileForAnyBatch : Compile)(source_->cluster, inputs_, runtime);
       VLOG(1) << "Compiled " << source_->cluster.cluster << ": " << program_.status();
       finished_ = true;
     });
   }
 
-  const std::vector<Operand>& inputs() const { return inputs_; }
+  // One for any batch that failed leaves the inputs to others.
+  bool Serves(std::span<const Tensor* const> inputs) const {
+    return is_open_ ? !failed_for_any_batch() && MatchBatch(inputs_, inputs) > 0
+                    : Match(inputs_, inputs);
+  }
+
+  bool failed_for_any_batch() const { return is_open_ && finished_ && !program_.ok(); }
   bool finished() const { return finished_; }
   std::shared_ptr<const Program> program() const { return program_.value_or(nullptr); }
   bool lacked_values() const {
@@ -50,6 +71,7 @@ class ProgramCache::Compilation {
   const std::shared_ptr<const CompileSource> source_;
   const std::vector<Operand> inputs_;
   const bool has_values_;
+  const bool is_open_;
   std::once_flag once_;
   std::atomic<bool> finished_ = false;
   absl::StatusOr<std::shared_ptr<const Program>> program_;
@@ -60,7 +82,8 @@ std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const>
   while (const std::shared_ptr<Compilation> compilation = FindOrStart(inputs, wait)) {
     if (wait) compilation->Finish();
     if (!compilation->finished()) break;
-    if (!TurnToValues(*compilation)) return compilation->program();
+    if (!compilation->failed_for_any_batch() && !TurnToValues(*compilation))
+      return compilation->program();
   }
   return nullptr;
 }
@@ -76,7 +99,7 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
     std::span<const Tensor* const> inputs, bool wait) {
   const std::scoped_lock lock(mutex_);
   for (auto known = compilations_.begin(); known != compilations_.end(); ++known) {
-    if (!Match((*known)->inputs(), inputs)) continue;
+    if (!(*known)->Serves(inputs)) continue;
     compilations_.splice(compilations_.begin(), compilations_, known);
     return *known;
   }
@@ -85,9 +108,23 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
     const bool keyed = needs_values_ && MayDecideShapes(*input);
     operands.push_back({input->dtype(), input->dims(), keyed ? *input : Tensor()});
   }
-  if (!wait && !IsWorthCompiling(operands)) return nullptr;
+  if (auto open = NoticeBatch(operands)) return Start(*std::move(open), wait);
+  return wait || IsWorthCompiling(operands) ? Start(std::move(operands), wait) : nullptr;
+}
 
-  auto compilation = std::make_shared<Compilation>(source_, std::move(operands), needs_values_);
+std::optional<std::vector<Operand>> ProgramCache::NoticeBatch(std::vector<Operand> inputs) {
+  const int64_t size = OpenBatch(source_->cluster, inputs);
+  if (size == 0) return std::nullopt;
+  if (batch_sizes_.size() >= kMaxSightings) batch_sizes_.clear();
+  std::set<int64_t>& sizes = batch_sizes_[HashOf(inputs)];
+  if (sizes.size() == kSizesOfChangingBatch) return std::nullopt;
+  sizes.insert(size);
+  return sizes.size() == kSizesOfChangingBatch ? std::optional(std::move(inputs)) : std::nullopt;
+}
+
+std::shared_ptr<ProgramCache::Compilation> ProgramCache::Start(std::vector<Operand> inputs,
+                                                               bool wait) {
+  auto compilation = std::make_shared<Compilation>(source_, std::move(inputs), needs_values_);
   compilations_.push_front(compilation);
   if (compilations_.size() > kMaxPrograms) {
     compilations_.pop_back();
@@ -103,8 +140,7 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
 
 // Each eviction raises the bar, so that shapes that keep changing do not keep the compiler busy.
 bool ProgramCache::IsWorthCompiling(std::span<const Operand> inputs) {
-  size_t hash = 0;
-  for (const Operand& input : inputs) hash = absl::HashOf(hash, input.dims, input.value.Hash());
+  const size_t hash = HashOf(inputs);
   if (sightings_.size() >= kMaxSightings) sightings_.clear();
   if (++sightings_[hash] < kLeastSightings + evictions_) return false;
   sightings_.erase(hash);

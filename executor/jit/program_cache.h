@@ -4,6 +4,9 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "executor/jit/compile_queue.h"
@@ -20,7 +23,8 @@ struct CompileSource {
   std::shared_ptr<ConstantPool> constants;
 };
 
-// A cluster's programs, one for each set of input shapes. Bounded and thread-safe.
+// A cluster's programs: one for each set of input shapes, or one for all sizes of a batch that
+// keeps changing. Bounded and thread-safe.
 class ProgramCache {
  public:
   ProgramCache(std::shared_ptr<const CompileSource> source, CompileQueue& queue)
@@ -34,6 +38,9 @@ class ProgramCache {
   class Compilation;
 
   std::shared_ptr<Compilation> FindOrStart(std::span<const Tensor* const> inputs, bool wait);
+  std::shared_ptr<Compilation> Start(std::vector<Operand> inputs, bool wait);
+  // The inputs with kAnyBatch, once such a batch has had several sizes, and only that once.
+  std::optional<std::vector<Operand>> NoticeBatch(std::vector<Operand> inputs);
   bool IsWorthCompiling(std::span<const Operand> inputs);
   // Whether `failed` should be tried again with the values of small index inputs.
   bool TurnToValues(const Compilation& failed);
@@ -43,6 +50,7 @@ class ProgramCache {
   std::mutex mutex_;
   std::list<std::shared_ptr<Compilation>> compilations_;  // The last used comes first.
   absl::flat_hash_map<size_t, int> sightings_;            // By the hash of shapes not compiled yet.
+  absl::flat_hash_map<size_t, std::set<int64_t>> batch_sizes_;  // By the hash of the other sizes.
   int evictions_ = 0;
   bool needs_values_ = false;  // Some shape in the cluster depends on an input's value.
 };

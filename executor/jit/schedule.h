@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "executor/jit/loop_nest.h"
+#include "executor/jit/section.h"
 #include "executor/jit/view.h"
 #include "kernels/kernel.h"
 #include "kernels/layers/layer.h"
@@ -41,10 +42,12 @@ struct Call {
   std::vector<Address> inputs;
   std::vector<Address> outputs;
   Kernel kernel;
-  std::optional<LoopNest> loop;          // If set, the kernel is compiled from it.
-  std::shared_ptr<const LoopCode> code;  // The loop's, once it is compiled.
-  std::optional<Product> product;        // Set if the kernel takes it, and has no ending.
-  int scratch = -1;                      // A memory, if the kernel needs one.
+  std::optional<LoopNest> loop;                 // If set, the kernel is compiled from it.
+  std::shared_ptr<const LoopCode> code;         // The loop's, once it is compiled.
+  std::optional<Product> product;               // Set if the kernel takes it, and has no ending.
+  std::optional<ConvolutionLayer> convolution;  // Set if the kernel is that, on tiles.
+  int64_t cost = 0;                             // Roughly, in cycles of one core.
+  int scratch = -1;                             // A memory, if the kernel needs one.
 };
 
 // A cluster as calls in order.
@@ -54,6 +57,7 @@ struct Schedule {
   View NewTensor(DType dtype, const Dims& dims);
   void AddCall(Kernel kernel, std::span<const View> inputs, std::span<const View> outputs);
   void AddLoop(LoopNest loop, std::span<const View> inputs, std::span<const View> outputs);
+  void CopyInto(const View& from, const View& to);
   // A copy of the elements, in a temporary.
   View Copy(const View& view);
   // `view` itself if it is dense, or else a copy.
@@ -61,7 +65,9 @@ struct Schedule {
 
   std::vector<Memory> memories;
   std::vector<Call> calls;
-  std::vector<View> results;  // Each is the whole of a memory.
+  Members members;
+  std::vector<Section> sections;  // In order. The calls between them run one by one.
+  std::vector<View> results;      // Each is the whole of a memory.
 };
 
 }  // namespace graphopt

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <span>
 
 #include "executor/jit/layer_scheduler.h"
 #include "executor/jit/loop_builder.h"
@@ -22,6 +23,10 @@ Dims WithoutLeadingOnes(const Dims& dims) {
   return {std::ranges::find_if(dims, [](int64_t size) { return size != 1; }), dims.end()};
 }
 
+bool ReadsMemory(const StaticOp& op) {
+  return op.kind == OpKind::kGather || op.kind == OpKind::kShortProduct;
+}
+
 struct Group {
   // Whether an op over `op_domain` fits in: it visits the same elements, or one for each row.
   bool Admits(const Dims& op_domain) const {
@@ -34,6 +39,7 @@ struct Group {
 
   Dims domain;  // Without leading sizes of 1.
   bool reduces = false;
+  size_t size = 0;
   std::vector<const StaticOp*> ops;  // None once it is closed.
 };
 
@@ -44,6 +50,7 @@ class Scheduler {
         runtime_(runtime),
         uses_(graph.CountUses()),
         views_(graph.tensors.size()),
+        pieces_(graph.tensors.size()),
         group_of_(graph.tensors.size()),
         layers_(graph, runtime, schedule_) {}
 
@@ -52,6 +59,9 @@ class Scheduler {
       const int tensor = graph_.inputs[number];
       if (graph_.tensors[tensor].value.valid()) continue;
       Place(tensor, {.kind = Memory::Kind::kInput, .position = number});
+    }
+    for (const StaticOp& op : graph_.ops) {
+      if (op.kind == OpKind::kConcat) PlaceConcat(op);
     }
     for (const StaticOp& op : graph_.ops) RETURN_IF_ERROR(Add(op));
     for (const int tensor : graph_.outputs) RETURN_IF_ERROR(AddResult(tensor));
@@ -68,6 +78,40 @@ class Scheduler {
     memory.bytes = ElementCount(operand.dims) * SizeOf(operand.dtype);
     views_[tensor] =
         View::Dense(schedule_.AddMemory(std::move(memory)), operand.dtype, operand.dims);
+  }
+
+  // Where each input of a kConcat lies in its result.
+  std::vector<View> PiecesOf(const StaticOp& op) const {
+    View piece = views_[op.outputs[0]];
+    const int64_t slice = ElementCount(piece.dims) / piece.dims[op.axis];
+    std::vector<View> pieces;
+    for (const int input : op.inputs) {
+      piece.dims[op.axis] = ElementCount(DimsOf(input)) / slice;
+      pieces.push_back(piece.Reshaped(DimsOf(input)).value_or(piece));
+      piece.offset += piece.dims[op.axis] * piece.strides[op.axis];
+    }
+    return pieces;
+  }
+
+  // A loop that makes a piece will store it in its place, unless that takes a store for each lane.
+  void PlaceConcat(const StaticOp& op) {
+    Place(op.outputs[0], {});
+    const std::vector<View> pieces = PiecesOf(op);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      const bool has_runs =
+          pieces[i].dims.empty() || (pieces[i].strides.back() == 1 && pieces[i].dims.back() > 1);
+      if (has_runs || uses_[op.inputs[i]] == 1) pieces_[op.inputs[i]] = pieces[i];
+    }
+  }
+
+  void AddConcat(const StaticOp& op, std::span<const View> inputs) {
+    const std::vector<View> pieces = PiecesOf(op);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      const bool is_in_place = inputs[i].memory == pieces[i].memory &&
+                               inputs[i].offset == pieces[i].offset &&
+                               inputs[i].strides == pieces[i].strides;
+      if (!is_in_place) schedule_.CopyInto(inputs[i], pieces[i]);
+    }
   }
 
   // Of a tensor that is in no open group.
@@ -96,10 +140,16 @@ class Scheduler {
       ASSIGN_OR_RETURN(inputs.emplace_back(), Materialize(input));
     }
     if (op.kind == OpKind::kKernel) return AddKernel(op, std::move(inputs));
+    if (ReadsMemory(op)) {
+      Join(groups_.emplace_back(WithoutLeadingOnes(DimsOf(op.outputs[0]))), op);
+      return absl::OkStatus();
+    }
     View& result = views_[op.outputs[0]];
     const Dims& dims = DimsOf(op.outputs[0]);
     if (op.kind == OpKind::kLayer) {
       ASSIGN_OR_RETURN(result, layers_.Add(op, std::move(inputs)));
+    } else if (op.kind == OpKind::kConcat) {
+      AddConcat(op, inputs);
     } else if (op.kind == OpKind::kRestride) {
       result = inputs[0].Walked(op.walks, dims);
     } else {
@@ -127,6 +177,9 @@ class Scheduler {
 
   void Join(Group& group, const StaticOp& op) {
     group.ops.push_back(&op);
+    group.size += op.kind == OpKind::kShortProduct
+                      ? 1 + (ElementCount(DimsOf(op.inputs[1])) / DimsOf(op.outputs[0])[1] / 2)
+                      : 1;
     group.reduces |= op.kind == OpKind::kReduce;
     group_of_[op.outputs[0]] = &group;
   }
@@ -139,7 +192,7 @@ class Scheduler {
     for (const int input : op.inputs) {
       Group* const group = group_of_[input];
       if (group == nullptr || group == home) continue;
-      const size_t size = group->ops.size() + (home != nullptr ? home->ops.size() : 0);
+      const size_t size = group->size + (home != nullptr ? home->size : 0);
       if (!group->Admits(domain) || size >= kMostOpsInLoop ||
           (home != nullptr && home->domain != group->domain)) {
         RETURN_IF_ERROR(Close(*group));
@@ -153,10 +206,21 @@ class Scheduler {
     return absl::OkStatus();
   }
 
+  // A short product reads its right operand once for each row, so that should come in vectors.
+  View SecondInputOf(const StaticOp& reader) {
+    const View& given = ViewOf(reader.inputs[1]);
+    if (reader.kind != OpKind::kShortProduct || DimsOf(reader.outputs[0])[0] == 1) return given;
+    return layers_.WithContiguousRows(reader, given);
+  }
+
   absl::Status Close(Group& group) {
     const std::vector<const StaticOp*> ops = std::exchange(group.ops, {});
     LoopBuilder builder(graph_, group.domain);
     for (const StaticOp* op : ops) {
+      if (ReadsMemory(*op)) {
+        builder.AddReader(*op, ViewOf(op->inputs[0]), SecondInputOf(*op));
+        continue;
+      }
       for (const int input : op->inputs) {
         if (!builder.Has(input)) builder.Load(input, [&] { return ViewOf(input); });
         if (group_of_[input] == &group) --uses_[input];
@@ -167,7 +231,8 @@ class Scheduler {
       const int tensor = op->outputs[0];
       group_of_[tensor] = nullptr;
       if (uses_[tensor] == 0) continue;
-      Place(tensor, {});
+      views_[tensor] = pieces_[tensor];
+      if (views_[tensor].memory < 0) Place(tensor, {});
       builder.Store(tensor, views_[tensor]);
     }
     if (builder.outputs.empty() && builder.loop.Checks().empty()) return absl::OkStatus();
@@ -191,6 +256,7 @@ class Scheduler {
   Schedule schedule_;
   std::vector<int> uses_;  // For each tensor, less those inside the loop that makes it.
   std::vector<View> views_;
+  std::vector<View> pieces_;  // For some tensors, where a concatenation wants them.
   std::deque<Group> groups_;
   std::vector<Group*> group_of_;  // For each tensor, the open group that makes it, or null.
   LayerScheduler layers_;

@@ -8,32 +8,18 @@
 #include "executor/jit/compile.h"
 #include "executor/jit/llvm_compiler.h"
 #include "executor/jit/specialize.h"
-#include "graph/io/notation.h"
-#include "graph/link.h"
-#include "kernels/constant_pool.h"
+#include "executor/jit/test_cluster.h"
 
 namespace graphopt {
 namespace {
 
 using ::testing::ElementsAre;
 
-// Schedules all nodes of the graph as one cluster, whose output is the last.
 Schedule ScheduleOf(std::string_view text) {
-  const Graph graph = Link(ParseNotation(text).value()).value();
-  Region cluster{.outputs = {graph.nodes().back()->output()}};
-  std::vector<Operand> inputs;
-  for (Node* node : graph.nodes()) {
-    if (node->Has(Trait::kInput)) {
-      cluster.inputs.push_back(node->output());
-      inputs.push_back({node->type().dtype, node->type().shape.Sizes()});
-    } else if (ConstantOf(*node) == nullptr) {
-      cluster.nodes.push_back(node);
-    }
-  }
-  ConstantPool constants;
-  const Runtime runtime{ThreadPool::Shared(), &constants};
-  StaticGraph specialized = Specialize(cluster, inputs, runtime).value();
-  return ScheduleForHost(std::move(specialized), runtime).value();
+  TestCluster cluster(text);
+  return ScheduleForHost(Specialize(cluster.region, cluster.inputs, cluster.runtime).value(),
+                         cluster.runtime)
+      .value();
 }
 
 std::vector<std::string> CallsOf(const Schedule& schedule) {
@@ -114,7 +100,7 @@ TEST(Scheduler, LoopsOverSkinnyMatricesRunAlongTheBatch) {
     active = Tanh(biased)
     y = BiasAddGrad(active)
   )");
-  ASSERT_THAT(CallsOf(schedule), ElementsAre("kernel of 2", "loop of 2"));
+  ASSERT_THAT(CallsOf(schedule), ElementsAre("loop of 1", "loop of 3"));  // The first transposes x.
   EXPECT_THAT(schedule.calls[1].loop->domain, ElementsAre(10, 200));
 }
 
@@ -132,6 +118,35 @@ TEST(Scheduler, AChainOfGroupedLayersTakesItsEndingsAndOneCheck) {
   )")),
               // The loops turn the image to channels-last and back.
               ElementsAre("loop of 1", "check of 1", "kernel of 2", "kernel of 4", "loop of 1"));
+}
+
+TEST(Scheduler, GathersAndMapsStoreStraightIntoTheirConcatenation) {
+  EXPECT_THAT(CallsOf(ScheduleOf(R"(
+    table = Placeholder() : f32[100,16]
+    ids = Placeholder() : i32[8]
+    x = Placeholder() : f32[8,16]
+    axis = Const(0) : i32[]
+    rows = GatherV2(table, ids, axis)
+    active = Tanh(rows)
+    squares = Square(x)
+    y = Pack(active, squares, axis=1)
+  )")),
+              ElementsAre("loop of 2", "loop of 1"));
+}
+
+TEST(Scheduler, AWideBottleneckOnALargeImageIsOneCall) {
+  EXPECT_THAT(CallsOf(ScheduleOf(R"(
+    x = Placeholder() : f32[1,224,224,8]
+    up = Const(1) : f32[1,1,8,64]
+    taps = Const(1) : f32[3,3,64,1]
+    down = Const(1) : f32[1,1,64,8]
+    wide = Conv2D(x, up, strides=[1,1,1,1], padding="SAME")
+    active = Relu6(wide)
+    blurred = DepthwiseConv2dNative(active, taps, strides=[1,1,1,1], padding="SAME")
+    narrow = Conv2D(blurred, down, strides=[1,1,1,1], padding="SAME")
+    y = AddV2(narrow, x)
+  )")),
+              ElementsAre("kernel of 5"));
 }
 
 TEST(Arena, AChainTakesTurnsInTwoBlocks) {

@@ -1,103 +1,222 @@
 #include "executor/jit/specialize.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "executor/jit/lowering.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "executor/jit/static_lists.h"
+#include "executor/jit/static_ops.h"
+#include "graph/function.h"
 #include "graph/status_macros.h"
+#include "graph/traversal.h"
 #include "kernels/constant_pool.h"
 #include "kernels/prepare.h"
 
 namespace graphopt {
 namespace {
 
-int64_t BytesOf(std::span<const Operand> operands) {
-  int64_t bytes = 0;
-  for (const Operand& operand : operands)
-    bytes += ElementCount(operand.dims) * SizeOf(operand.dtype);
-  return bytes;
+// Beyond these, a loop runs step by step, with its body's own clusters.
+constexpr size_t kMostUnrolledNodes = 60000;
+constexpr int kDeepestCall = 32;
+
+using Values = std::vector<StaticValue>;
+
+bool IsIf(const Node& node) { return node.Is("If") || node.Is("StatelessIf"); }
+
+bool IsTensorOp(const Node& node) {
+  auto is_real = [](Value input) { return IsReal(input.dtype()); };
+  for (int port = 0; port < node.num_outputs(); ++port) {
+    if (!IsReal(node.type(port).dtype)) return false;
+  }
+  return node.Is("ResourceGather") ||
+         (node.Has(Trait::kCompilable) && !node.Has(Trait::kStateful) && CanRun(node.op()) &&
+          std::ranges::all_of(node.inputs(), is_real));
 }
 
-bool HasValue(const Operand& operand) { return operand.value.valid(); }
+struct Function {
+  FunctionBody body;
+  std::vector<Node*> steps;
+};
 
-// A program keeps its constants, so a large one that is cheap to make is better made in each run.
-bool ShouldFold(std::span<const Operand> inputs, std::span<const Operand> outputs) {
-  constexpr int64_t kSmallBytes = 100 << 10;
-  return std::ranges::all_of(inputs, HasValue) &&
-         BytesOf(outputs) <= std::max(kSmallBytes, BytesOf(inputs));
+absl::StatusOr<std::shared_ptr<const Function>> Instantiate(const Node& user, std::string_view attr,
+                                                            const GraphHeader& header) {
+  std::vector<ValueType> arguments;
+  for (const Value input : user.inputs().subspan(IsIf(user) ? 1 : 0))
+    arguments.push_back({.dtype = input.dtype()});
+  std::vector<DType> results(attr == "cond" ? 1 : user.num_outputs(), DType::kUnknown);
+  for (int port = 0; attr != "cond" && port < user.num_outputs(); ++port)
+    results[port] = user.type(port).dtype;
+  ASSIGN_OR_RETURN(FunctionBody body,
+                   attr.empty() ? InstantiateCall(user, header)
+                                : InstantiateFunction(user, user.attrs().Get<FunctionRef>(attr),
+                                                      arguments, results, header));
+  auto function = std::make_shared<Function>(std::move(body));
+  ASSIGN_OR_RETURN(function->steps, TopologicalOrder(function->body.graph));
+  std::erase_if(function->steps, [](const Node* node) {
+    return IsArgument(*node) || node->Has(Trait::kOutput) || ConstantOf(*node) != nullptr;
+  });
+  return function;
 }
 
+// Runs the cluster on static values.
 class Specializer {
  public:
-  explicit Specializer(const Runtime& runtime) : runtime_(runtime) {}
+  Specializer(const GraphHeader* header, const Runtime& runtime)
+      : header_(header), runtime_(runtime), ops_(graph_, runtime) {}
 
   absl::StatusOr<StaticGraph> Run(const Region& cluster, std::span<const Operand> inputs) && {
+    most_nodes_ = cluster.nodes.size() + kMostUnrolledNodes;
+    Scope scope;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      graph_.inputs.push_back(Define(cluster.inputs[i], inputs[i]));
+      graph_.inputs.push_back(inputs[i].value.valid() ? graph_.AddConstant(inputs[i].value)
+                                                      : graph_.AddTensor(inputs[i]));
+      scope[cluster.inputs[i]] = {graph_.inputs.back()};
     }
-    for (Node* node : cluster.nodes) RETURN_IF_ERROR(Add(node));
-    for (const Value output : cluster.outputs) graph_.outputs.push_back(TensorOf(output));
+    RETURN_IF_ERROR(RunNodes(cluster.nodes, scope));
+    for (const Value output : cluster.outputs) {
+      ASSIGN_OR_RETURN(const StaticValue value, Find(output, scope));
+      graph_.outputs.push_back(value.tensor);
+    }
     return std::move(graph_);
   }
 
  private:
-  int Define(Value value, Operand tensor) {
-    tensor.is_weight = HasValue(tensor);
-    return tensor_of_[value] = graph_.AddTensor(std::move(tensor));
+  using Scope = absl::flat_hash_map<Value, StaticValue>;
+
+  absl::StatusOr<StaticValue> Find(Value value, const Scope& scope) {
+    if (const auto known = scope.find(value); known != scope.end()) return known->second;
+    const Tensor* const constant = ConstantOf(*value.node);
+    if (constant == nullptr) return value.node->Blame(absl::UnimplementedError("it has no value"));
+    const auto [entry, is_new] = constants_.try_emplace(value.node);
+    if (is_new)
+      entry->second =
+          graph_.AddConstant(depth_ > 0 ? runtime_.constants->Intern(*constant) : *constant);
+    return StaticValue{entry->second};
   }
 
-  int TensorOf(Value value) {
-    if (const auto known = tensor_of_.find(value); known != tensor_of_.end()) return known->second;
-    const Tensor& constant = *ConstantOf(*value.node);
-    return Define(value, {constant.dtype(), constant.dims(), constant});
-  }
-
-  absl::Status Fold(const Node& node, std::span<const Operand> inputs, std::span<Operand> outputs) {
-    std::vector<Tensor> values;
-    for (const Operand& input : inputs) values.push_back(input.value);
-    ASSIGN_OR_RETURN(values, Evaluate(node, values));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i].value = runtime_.constants->Intern(values[i]);
+  absl::Status RunNodes(std::span<Node* const> nodes, Scope& scope) {
+    for (Node* node : nodes) {
+      Values inputs;
+      for (const Value input : node->inputs()) {
+        ASSIGN_OR_RETURN(inputs.emplace_back(), Find(input, scope));
+      }
+      RETURN_IF_ERROR(CountWork());
+      graph_.members.nodes.push_back(node);
+      ASSIGN_OR_RETURN(Values results, Apply(*node, std::move(inputs)));
+      for (int port = 0; port < node->num_outputs(); ++port)
+        scope[node->output(port)] = std::move(results[port]);
     }
     return absl::OkStatus();
   }
 
-  absl::Status Add(Node* node) {
-    StaticOp op{.node = node};
-    std::vector<Operand> inputs;
-    for (const Value input : node->inputs()) {
-      op.inputs.push_back(TensorOf(input));
-      inputs.push_back(graph_.tensors[op.inputs.back()]);
-    }
-    ASSIGN_OR_RETURN(SizedOp sized, SizeOp(*node, inputs));
-    for (Operand& output : sized.outputs) {
-      if (ElementCount(output.dims) != 0) continue;
-      ASSIGN_OR_RETURN(output.value, Tensor::Allocate(output.dtype, output.dims));
-    }
-    auto all_known = [&] { return std::ranges::all_of(sized.outputs, HasValue); };
-    if (!all_known() && ShouldFold(inputs, sized.outputs)) {
-      RETURN_IF_ERROR(Fold(*node, inputs, sized.outputs));
-    }
-    const bool folded = all_known();
-    for (int port = 0; port < node->num_outputs(); ++port) {
-      if (!folded) sized.outputs[port].value = {};
-      op.outputs.push_back(Define(node->output(port), sized.outputs[port]));
-    }
-    if (!folded) lowerer_.Lower(std::move(op));
-    return absl::OkStatus();
+  absl::Status CountWork() {
+    constexpr size_t kOpsPerNode = 8;
+    const bool is_within = ++nodes_run_ <= most_nodes_ &&
+                           (depth_ == 0 || graph_.ops.size() <= kOpsPerNode * most_nodes_);
+    return is_within && depth_ <= kDeepestCall
+               ? absl::OkStatus()
+               : absl::ResourceExhaustedError("its loops are too long to unroll");
   }
 
+  absl::StatusOr<Values> Apply(const Node& node, Values inputs) {
+    if (!CanSpecialize(node)) return node.Blame(absl::UnimplementedError("it cannot be compiled"));
+    if (IsLoop(node)) return Unroll(node, std::move(inputs));
+    if (node.Has(Trait::kCall)) return Call(node, "", inputs);
+    if (IsIf(node)) {
+      ASSIGN_OR_RETURN(const bool holds, Decide(inputs[0]));
+      return Call(node, holds ? "then_branch" : "else_branch", std::span(inputs).subspan(1));
+    }
+    if (node.Has(Trait::kIdentity) || node.Is("NoOp")) return inputs;
+    if (IsListOp(node)) return ApplyListOp(node, inputs, graph_);
+    if (node.Is("ReadVariableOp")) {
+      if (graph_.tensors[inputs[0].tensor].dtype == node.type().dtype) return inputs;
+      return node.Blame(Invalid("its variable has another dtype"));
+    }
+    std::vector<int> tensors(inputs.size());
+    std::ranges::transform(inputs, tensors.begin(), &StaticValue::tensor);
+    ASSIGN_OR_RETURN(tensors, ops_.Add(node, tensors));
+    Values results(tensors.size());
+    std::ranges::transform(tensors, results.begin(),
+                           [](int tensor) { return StaticValue{tensor}; });
+    return results;
+  }
+
+  absl::StatusOr<bool> Decide(const StaticValue& condition) const {
+    if (condition.tensor < 0 || !graph_.tensors[condition.tensor].dims.empty() ||
+        graph_.tensors[condition.tensor].dtype != DType::kBool) {
+      return absl::UnimplementedError("a condition is no bool scalar");
+    }
+    const Tensor& value = graph_.tensors[condition.tensor].value;
+    if (!value.valid()) return absl::FailedPreconditionError("a condition depends on data");
+    return *value.data<bool>();
+  }
+
+  absl::StatusOr<Values> Unroll(const Node& loop, Values state) {
+    while (true) {
+      RETURN_IF_ERROR(CountWork());
+      ASSIGN_OR_RETURN(const Values verdict, Call(loop, "cond", state));
+      ASSIGN_OR_RETURN(const bool goes_on, Decide(verdict[0]));
+      if (!goes_on) return state;
+      ASSIGN_OR_RETURN(state, Call(loop, "body", state));
+    }
+  }
+
+  // `attr` names the function, or is empty for a call.
+  absl::StatusOr<Values> Call(const Node& user, std::string_view attr,
+                              std::span<const StaticValue> arguments) {
+    const Function*& known = functions_[{&user, attr}];
+    if (known == nullptr) {
+      ASSIGN_OR_RETURN(std::shared_ptr<const Function> made, Instantiate(user, attr, *header_));
+      known = made.get();
+      graph_.members.owners.push_back(std::move(made));
+    }
+    const Function& function = *known;
+    Scope scope;
+    for (size_t i = 0; i < arguments.size(); ++i)
+      scope[function.body.arguments[i]->output()] = arguments[i];
+    ++depth_;
+    RETURN_IF_ERROR(RunNodes(function.steps, scope));
+    Values results;
+    for (const Node* result : function.body.results) {
+      ASSIGN_OR_RETURN(results.emplace_back(), Find(result->input(0), scope));
+    }
+    --depth_;
+    return results;
+  }
+
+  const GraphHeader* header_;
   const Runtime& runtime_;
   StaticGraph graph_;
-  Lowerer lowerer_{graph_};
-  absl::flat_hash_map<Value, int> tensor_of_;
+  OpSpecializer ops_;
+  absl::flat_hash_map<const Node*, int> constants_;
+  absl::flat_hash_map<std::pair<const Node*, std::string_view>, const Function*> functions_;
+  size_t most_nodes_ = 0;
+  size_t nodes_run_ = 0;
+  int depth_ = 0;
 };
 
 }  // namespace
 
+bool IsLoop(const Node& node) { return node.Is("While") || node.Is("StatelessWhile"); }
+
+bool CanSpecialize(const Node& node) {
+  if (std::ranges::any_of(node.inputs(), [](Value input) { return input.type().is_ref; }))
+    return false;
+  return IsTensorOp(node) || IsLoop(node) || IsIf(node) || IsListOp(node) ||
+         node.Is("ReadVariableOp") || node.Is("NoOp") || node.Has(Trait::kCall) ||
+         (node.Has(Trait::kIdentity) && node.Has(Trait::kCompilable));
+}
+
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,
                                        const Runtime& runtime) {
-  return Specializer(runtime).Run(cluster, inputs);
+  return Specializer(cluster.header, runtime).Run(cluster, inputs);
 }
 
 }  // namespace graphopt

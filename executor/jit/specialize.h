@@ -1,14 +1,23 @@
 #ifndef EXECUTOR_JIT_SPECIALIZE_H_
 #define EXECUTOR_JIT_SPECIALIZE_H_
 
+#include <span>
+
 #include "absl/status/statusor.h"
 #include "executor/jit/static_graph.h"
 #include "executor/region.h"
+#include "kernels/kernel.h"
 
 namespace graphopt {
 
-// The cluster for such inputs; those with a value are taken as constants. FAILED_PRECONDITION if a
-// shape depends on any other value.
+// Whether the node is a While, which Specialize unrolls.
+bool IsLoop(const Node& node);
+
+// Whether Specialize knows what the node does. That is no change of any state.
+bool CanSpecialize(const Node& node);
+
+// The cluster for such inputs; those with a value are taken as constants, and a variable is given
+// as its value. FAILED_PRECONDITION if a shape or a loop's length depends on any other value.
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,
                                        const Runtime& runtime);
 

@@ -15,12 +15,15 @@
 namespace graphopt {
 
 enum class OpKind : uint8_t {
-  kMap,       // An elementwise op whose inputs broadcast by NumPy's rule.
-  kReduce,    // Folds the last axis, to size 1, with an elementwise op.
-  kReshape,   // The same elements in their order.
-  kRestride,  // A transpose or a slice.
-  kLayer,     // A float product or convolution, with its ending.
-  kKernel,    // Any other op, by its plain kernel.
+  kMap,           // An elementwise op whose inputs broadcast by NumPy's rule.
+  kReduce,        // Folds the last axis, to size 1, with an elementwise op.
+  kReshape,       // The same elements in their order.
+  kRestride,      // A transpose or a slice.
+  kGather,        // (params, indices) along `axis`.
+  kConcat,        // Along `axis`. An input may lack that axis, for a size of 1.
+  kShortProduct,  // A product of float matrices with so few terms that a loop spells them out.
+  kLayer,         // A float product or convolution, with its ending.
+  kKernel,        // Any other op, by its plain kernel.
 };
 
 // How one axis of a kRestride's result runs through the input.
@@ -38,17 +41,27 @@ struct StaticOp {
   std::vector<int> inputs;
   std::vector<int> outputs;
 
-  std::string_view elementwise;              // For kMap and kReduce.
-  Tensor identity;                           // For kReduce: the value that it starts from.
-  std::vector<AxisWalk> walks;               // For kRestride.
+  std::string_view elementwise;  // For kMap and kReduce.
+  Tensor identity;               // For kReduce: the value that it starts from.
+  std::vector<AxisWalk> walks;   // For kRestride.
+  int axis = 0;
   Ending ending;                             // For kLayer, whose last inputs serve it.
   std::shared_ptr<const AttrMap> own_attrs;  // If those of the node do not apply.
+};
+
+// The nodes that a program stands for, those in a loop's body once for each iteration.
+struct Members {
+  std::vector<const Node*> nodes;
+  std::vector<std::shared_ptr<const void>> owners;  // Of those that are in functions.
 };
 
 struct StaticGraph {
   // For each tensor, how often ops and the graph's outputs name it.
   std::vector<int> CountUses() const;
   int AddTensor(Operand tensor);
+  int AddConstant(const Tensor& value) {
+    return AddTensor({value.dtype(), value.dims(), value, true});
+  }
   // Appends `op` with one new result, which it returns.
   int Emit(StaticOp op, DType dtype, const Dims& dims);
 
@@ -56,6 +69,7 @@ struct StaticGraph {
   std::vector<StaticOp> ops;     // In an order in which they can run.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  Members members;
 };
 
 // Whether a kLayer is a convolution whose tensors have their channels on axis 1.

@@ -37,15 +37,21 @@ Lanes MinusMultipleOfLn2(Lanes x, Lanes n) { return MulAdd(n, -kLn2Low, MulAdd(n
 
 bool IsDouble(Lanes x) { return x.type() == DType::kDouble; }
 
+// A positive f32 as 2^n m, for an i32 n and an m from sqrt(1/2) to sqrt(2).
+std::pair<Lanes, Lanes> ExponentAndMantissa(Lanes x) {
+  constexpr auto kRootOfHalfBits = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
+  const Lanes bits = Bitcast(x, DType::kInt32);
+  const Lanes exponent = (bits - kRootOfHalfBits) >> kFractionBits;
+  return {exponent, Bitcast(bits - (exponent << kFractionBits), DType::kFloat)};
+}
+
 // log(x) + addend, where the addend is too small to be added afterwards.
 Lanes LogPlus(Lanes x, Lanes addend) {
   // (log(1 + f) - f) / f^2 on [sqrt(1/2) - 1, sqrt(2) - 1].
   constexpr float kRest[] = {-0.5F,         0.333339095F, -0.250013381F, 0.19963105F,
                              -0.165775687F, 0.149143606F, -0.142674968F, 0.08701545F};
-  constexpr auto kRootOfHalfBits = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
-  const Lanes bits = Bitcast(x, DType::kInt32);
-  const Lanes exponent = (bits - kRootOfHalfBits) >> kFractionBits;
-  const Lanes f = Bitcast(bits - (exponent << kFractionBits), DType::kFloat) - 1;
+  const auto [exponent, mantissa] = ExponentAndMantissa(x);
+  const Lanes f = mantissa - 1;
   const Lanes n = Convert(exponent, DType::kFloat);
   const Lanes small = MulAdd(f * f, Polynomial(f, kRest), MulAdd(n, kLn2Low, addend));
   const Lanes of_positive = Select(x < kInfinity, MulAdd(n, kLn2High, f + small), x);
@@ -64,6 +70,67 @@ Lanes SquarePlus(Lanes x, Lanes addend) {
   if (HostHasFma()) return MulAdd(x, x, addend);
   const Lanes high = Bitcast(Bitcast(x, DType::kInt32) & -(1 << 12), DType::kFloat);
   return MulAdd(x - high, x + high, MulAdd(high, high, addend));
+}
+
+// The first `count` terms of a series in x, in f64, for `coefficient(0)` and on.
+Lanes Series(Lanes x, int count, double (*coefficient)(int)) {
+  Lanes sum = coefficient(count - 1);
+  for (int power = count - 2; power >= 0; --power) sum = MulAdd(sum, x, coefficient(power));
+  return sum;
+}
+
+// sin(x + 2 pi phase) of an f32, through f64. 1 / (2 pi) comes in pieces of 29 bits, so that each
+// product with x is exact and its whole turns can be dropped, however large x is.
+Lanes Sine(Lanes x, double phase) {
+  constexpr double kPieces[] = {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61, 0x1.d1f534dp-90,
+                                0x1.b81b6c5p-119};
+  constexpr double kLastPiece = 0x1.5993c439041fep-150;
+  const Lanes wide = Convert(x, DType::kDouble);
+  Lanes turns = phase;
+  for (const double piece : kPieces) {
+    const Lanes product = wide * piece;
+    turns = turns + (product - RoundEven(product));
+  }
+  const Lanes halves = RoundEven(turns * 2);
+  const Lanes angle =
+      MulAdd(wide, kLastPiece, MulAdd(halves, -0.5, turns)) * (2 * std::numbers::pi);
+  const Lanes sine = angle * Series(angle * angle, 7, [](int i) {
+                       return std::pow(-1, i) / std::tgamma((2 * i) + 2);
+                     });
+  return Convert(Select(RoundEven(halves * 0.5) * 2 == halves, sine, -sine), DType::kFloat);
+}
+
+// x^y for a positive, finite x, through f64.
+Lanes PowerOfPositive(Lanes x, Lanes y) {
+  const auto [exponent, mantissa] = ExponentAndMantissa(x);
+  const Lanes m = Convert(mantissa, DType::kDouble);
+  const Lanes z = (m - 1) / (m + 1);
+  const Lanes log2_x =
+      MulAdd(z, Series(z * z, 7, [](int i) { return 2 * std::numbers::log2e / ((2 * i) + 1); }),
+             Convert(exponent, DType::kDouble));
+  const Lanes log2_power = Clamp(log2_x * Convert(y, DType::kDouble), -200, 200);
+  constexpr double kWideRounder = 0x1.8p52 + 1023;
+  const Lanes rounded = log2_power + kWideRounder;
+  const Lanes rest = Series(log2_power - (rounded - kWideRounder), 9, [](int i) {
+    return std::pow(std::numbers::ln2, i) / std::tgamma(i + 1);
+  });
+  return Convert(rest * Bitcast(Bitcast(rounded, DType::kInt64) << 52, DType::kDouble),
+                 DType::kFloat);
+}
+
+// With the special cases of C's pow.
+Lanes GeneralPower(Lanes x, Lanes y) {
+  if (IsDouble(x)) return Call([](auto a, auto b) { return std::pow(a, b); }, x, y);
+  const Lanes size = Abs(x);
+  const Lanes at_limit = Select((size == 0) ^ (y < 0), y.Like(0), kInfinity);
+  const Lanes of_size = Select(
+      size == 1, 1, Select((size == 0) | (size == kInfinity), at_limit, PowerOfPositive(size, y)));
+  const Lanes is_whole = RoundEven(y) == y;
+  const Lanes is_odd = is_whole & (RoundEven(y * 0.5) * 2 != y);
+  const Lanes power = Select(is_odd & (Bitcast(x, DType::kInt32) < 0), -of_size, of_size);
+  const Lanes is_undefined =
+      IsNan(x) | (IsNan(y) & (x != 1)) | ((x < 0) & (size != kInfinity) & (RoundEven(y) != y));
+  return Select(is_undefined, kNan, power);
 }
 
 }  // namespace
@@ -151,7 +218,7 @@ Lanes Pow(Lanes x, Lanes y) {
   const std::pair<double, Lanes> cases[] = {
       {0, 1},      {1, x},      {2, square},     {3, square * x}, {4, square * square},
       {-1, 1 / x}, {0.5, root}, {-0.5, 1 / root}};
-  Lanes power = Call([](auto a, auto b) { return std::pow(a, b); }, x, y);
+  Lanes power = GeneralPower(x, y);
   for (const auto& [exponent, value] : cases) power = Select(y == exponent, value, power);
   return power;
 }
@@ -189,11 +256,13 @@ Lanes Atanh(Lanes x) {
 }
 
 Lanes Sin(Lanes x) {
-  return Call([](auto a) { return std::sin(a); }, x);
+  if (IsDouble(x)) return Call([](auto a) { return std::sin(a); }, x);
+  return Select(Abs(x) < 0x1p-13, x * (1 - (x * x)), Sine(x, 0));  // That keeps a -0.
 }
 
 Lanes Cos(Lanes x) {
-  return Call([](auto a) { return std::cos(a); }, x);
+  if (IsDouble(x)) return Call([](auto a) { return std::cos(a); }, x);
+  return Sine(x, 0.25);
 }
 
 Lanes Tan(Lanes x) {

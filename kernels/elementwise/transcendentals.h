@@ -17,12 +17,12 @@ Lanes Tanh(Lanes x);
 Lanes Sigmoid(Lanes x);
 Lanes Erf(Lanes x);
 Lanes Erfc(Lanes x);
-
-// Calls of the C library, but for the common exponents of Pow.
-Lanes Pow(Lanes x, Lanes y);
-Lanes Fmod(Lanes x, Lanes y);
 Lanes Sin(Lanes x);
 Lanes Cos(Lanes x);
+Lanes Pow(Lanes x, Lanes y);
+
+// Calls of the C library.
+Lanes Fmod(Lanes x, Lanes y);
 Lanes Tan(Lanes x);
 Lanes Atan(Lanes x);
 Lanes Asin(Lanes x);

@@ -28,6 +28,8 @@ constexpr Bound kBounds[] = {
     {"Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 4},
     {"Erf", [](double x) { return std::erf(x); }, 7},
     {"Erfc", [](double x) { return std::erfc(x); }, 8},
+    {"Sin", [](double x) { return std::sin(x); }, 3},
+    {"Cos", [](double x) { return std::cos(x); }, 3},
 };
 
 float Flushed(float x) { return std::abs(x) < FLT_MIN ? std::copysign(0.0F, x) : x; }
@@ -45,7 +47,8 @@ double UlpsOff(float got, double exact) {
 std::vector<float> Sample() {
   std::vector<float> sample = {kNan, kInf, -kInf, 0.0F, -0.0F, 1e-40F, -1e-40F, FLT_MAX, -FLT_MAX};
   // Around the ends of ranges and the changes of method.
-  for (const float edge : {FLT_MIN, 0x1p-25F, 1.0F, 3.92F, 8.0F, 9.1946F, 87.3365F, 88.72284F}) {
+  for (const float edge : {FLT_MIN, 0x1p-25F, 1.0F, 3.92F, 0x1p-13F, 1.5707964F, 3.1415927F,
+                           0x1.f37c8ap95F, 8.0F, 9.1946F, 87.3365F, 88.72284F}) {
     for (int step = -200; step <= 200; ++step) {
       const auto x = std::bit_cast<float>(std::bit_cast<int32_t>(edge) + step);
       sample.insert(sample.end(), {x, -x});
@@ -94,13 +97,34 @@ TEST(Transcendentals, DoublesHaveFullPrecision) {
 
 TEST(Pow, FollowsTheCLibrary) {
   const std::vector<float> bases = {kNan, kInf, -kInf, 0.0F, -0.0F, 1, -1, 1.7, -2.3, 1e30, 1e-30};
-  for (const float y : {0.0F, 1.0F, 2.0F, 3.0F, 4.0F, 5.0F, -1.0F, 0.5F, -0.5F, 2.5F, kInf, kNan}) {
+  for (const float y : {0.0F, 1.0F, 2.0F, 3.0F, 4.0F, 5.0F, -1.0F, 0.5F, -0.5F, 2.5F, -3.0F, -6.0F,
+                        1e20F, kInf, -kInf, kNan}) {
     const Tensor result = Apply("Pow", {F32(bases), Tensor::Scalar(y)});
     for (size_t i = 0; i < bases.size(); ++i) {
       EXPECT_LE(UlpsOff(result.data<float>()[i], std::pow(double{bases[i]}, y)), 3)
           << bases[i] << " ^ " << y;
     }
   }
+}
+
+TEST(Pow, StaysWithinAnUlpForOtherExponents) {
+  const std::vector<float> bases = Sample();
+  std::vector<float> exponents(bases.size());
+  std::mt19937 random(2);
+  for (size_t i = 0; i < bases.size(); ++i) {
+    // The results cover the range of f32, and a whole exponent gives a negative base one too.
+    const float y =
+        std::uniform_real_distribution<float>(-135, 135)(random) / std::log2(std::abs(bases[i]));
+    exponents[i] = i % 3 == 0 && std::abs(y) > 5 ? std::round(y) : y;
+  }
+  ForEachInstructionSet([&] {
+    const Tensor result = Apply("Pow", {F32(bases), F32(exponents)});
+    for (size_t i = 0; i < bases.size(); ++i) {
+      ASSERT_LE(UlpsOff(result.data<float>()[i], std::pow(double{Flushed(bases[i])}, exponents[i])),
+                1)
+          << bases[i] << " ^ " << exponents[i];
+    }
+  });
 }
 
 TEST(Pow, ACubeIsTwoMultiplications) {

@@ -4,6 +4,8 @@
 // Float products and convolutions, for plain kernels and for the compiler, which
 // adds endings and strided inputs. No size may be 0.
 
+#include <span>
+
 #include "graph/ops/window.h"
 #include "kernels/kernel.h"
 
@@ -14,6 +16,9 @@ enum class Activation : uint8_t { kNone, kRelu, kRelu6 };
 // What a layer does to each result before it stores it, in this order. The kernel's inputs are the
 // two operands, then the bias and the residual if there are such.
 struct Ending {
+  // Of its own inputs.
+  int count() const { return (bias ? 1 : 0) + (residual ? 1 : 0); }
+
   bool bias = false;      // A vector along the result's channels.
   bool residual = false;  // Laid out as the result.
   // Right only for finite inputs, unless the layer is a product or KeepsNan.
@@ -62,6 +67,31 @@ struct Convolution {
 // `weights` is the filter if that is constant, or null.
 absl::StatusOr<Kernel> MakeConvolution(const Convolution& convolution, const Tensor* weights,
                                        Ending ending, const Runtime& runtime);
+
+struct ConvolutionLayer {
+  Convolution convolution;
+  Tensor weights;  // Constant.
+  Ending ending;
+};
+
+// The side of the squares, 2 or 4, with which Winograd's form is quickest. 0 if it does not apply
+// or does not pay.
+int WinogradSide(const Convolution& convolution);
+
+// The layer in Winograd's form. The kernel fails with ABORTED if a sum is not finite, as the form
+// would spread an infinity and turn it into NaN.
+absl::StatusOr<Kernel> MakeWinogradConvolution(const ConvolutionLayer& layer, int side,
+                                               const Runtime& runtime);
+
+// Whether a chain can start with the convolution, or have it further on.
+bool CanStartChain(const Convolution& convolution);
+bool CanContinueChain(const Convolution& convolution);
+
+// Layers that each feed the next, run row by row, so that only a few rows of the images between
+// them ever exist. The kernel's inputs are those of the first layer, then all but the image of each
+// other.
+absl::StatusOr<Kernel> MakeConvolutionChain(std::span<const ConvolutionLayer> layers,
+                                            const Runtime& runtime);
 
 }  // namespace graphopt
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/status_macros.h"
+#include "kernels/layers/dot_product.h"
 #include "kernels/layers/layer.h"
 #include "kernels/layers/tiled_product.h"
 
@@ -44,7 +45,7 @@ void SimplifyBatch(Product& product) {
 
 struct BatchOfProducts {
   absl::Status operator()(const KernelCall& call) const {
-    const TileEnding tile_ending = EndingOf(ending, call);
+    const TileEnding tile_ending = EndingOf(ending, call.inputs);
     const int64_t items = tiled.items();
     call.pool.ParallelFor(count * items, item_cost, [&](int64_t begin, int64_t end) {
       for (int64_t index = begin / items; index * items < end; ++index) {
@@ -101,6 +102,7 @@ absl::StatusOr<Kernel> MakeProduct(const Product& product, const Tensor* weights
                                    const Runtime& runtime) {
   const auto& [a, b] = product;
   const size_t rows = a.dims.size() - 2;
+  if (SuitsDots(product, weights != nullptr)) return MakeDotProduct(product, ending);
   const bool has_one_right = ElementCount(std::span(b.dims).first(rows)) == 1;
   ASSIGN_OR_RETURN(
       TiledProduct tiled,

@@ -150,7 +150,16 @@ int64_t TiledProduct::item_cost() const {
 void TiledProduct::Run(const Operands& operands, int64_t begin, int64_t end) const {
   for (int64_t block = begin == 0 ? 0 : begin / panels_; block * panels_ < end; ++block) {
     const int64_t first = block * panels_;
-    RunBlock(operands, block, std::max<int64_t>(begin - first, 0), std::min(end - first, panels_));
+    const int64_t top = block * row_block_;
+    RunBlock(operands.From(top * right_.columns), top, std::min(row_block_, left_.rows - top),
+             std::max<int64_t>(begin - first, 0), std::min(end - first, panels_));
+  }
+}
+
+void TiledProduct::RunRows(const Operands& operands, int64_t top, int64_t rows) const {
+  for (int64_t done = 0; done < rows; done += row_block_) {
+    RunBlock(operands.From(done * right_.columns), top + done, std::min(row_block_, rows - done), 0,
+             panels_);
   }
 }
 
@@ -193,27 +202,26 @@ void TiledProduct::ChooseRight(const float* b, int64_t column, int64_t first, St
   strip.b_row = panel_;
 }
 
-void TiledProduct::RunBlock(const Operands& operands, int64_t block, int64_t first_panel,
-                            int64_t end_panel) const {
-  const int64_t top = block * row_block_;
-  Strip strip = {.rows = std::min(row_block_, left_.rows - top), .c_row = right_.columns};
+void TiledProduct::RunBlock(const Operands& operands, int64_t top, int64_t rows,
+                            int64_t first_panel, int64_t end_panel) const {
+  Strip strip = {.rows = rows, .c_row = right_.columns};
   for (int64_t first = 0; first < right_.rows; first += depth_block_) {
     ChooseLeft(operands.a, top, first, strip);
     strip.accumulates = first > 0;
     for (int64_t column = first_panel * panel_; column < end_panel * panel_; column += panel_) {
-      const int64_t element = (top * right_.columns) + column;
       strip.columns = std::min(panel_, right_.columns - column);
-      strip.c = operands.c + element;
-      if (first + depth_block_ >= right_.rows) strip.ending = operands.ending.At(column, element);
+      strip.c = operands.c + column;
+      if (first + depth_block_ >= right_.rows) strip.ending = operands.ending.At(column, column);
       ChooseRight(operands.b, column, first, strip);
       tiles_.multiply(strip);
     }
   }
 }
 
-TileEnding EndingOf(Ending ending, const KernelCall& call) {
-  return {.bias = ending.bias ? call.Input<float>(2) : nullptr,
-          .residual = ending.residual ? call.Input<float>(ending.bias ? 3 : 2) : nullptr,
+TileEnding EndingOf(Ending ending, std::span<const void* const> inputs) {
+  return {.bias = ending.bias ? static_cast<const float*>(inputs[2]) : nullptr,
+          .residual =
+              ending.residual ? static_cast<const float*>(inputs[ending.bias ? 3 : 2]) : nullptr,
           .clamps = ending.activation != Activation::kNone,
           .limit =
               ending.activation == Activation::kRelu6 ? 6 : std::numeric_limits<float>::infinity()};

@@ -2,6 +2,7 @@
 #define KERNELS_LAYERS_TILED_PRODUCT_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -34,6 +35,8 @@ class TiledProduct {
     const float* b;
     float* c;
     TileEnding ending;
+
+    Operands From(int64_t element) const { return {a, b, c + element, ending.At(0, element)}; }
   };
 
   // `weights` is the right operand if that is constant, or null.
@@ -45,10 +48,12 @@ class TiledProduct {
   int64_t result_size() const { return left_.rows * right_.columns; }
   // Computes the items from `begin` to `end`.
   void Run(const Operands& operands, int64_t begin, int64_t end) const;
+  // Computes `rows` whole rows from `top` on. The result and the ending are those of row `top`.
+  void RunRows(const Operands& operands, int64_t top, int64_t rows) const;
 
  private:
   TiledProduct(Left left, Right right, int threads);
-  void RunBlock(const Operands& operands, int64_t block, int64_t first_panel,
+  void RunBlock(const Operands& operands, int64_t top, int64_t rows, int64_t first_panel,
                 int64_t end_panel) const;
   void ChooseLeft(const float* a, int64_t top, int64_t first, Strip& strip) const;
   void ChooseRight(const float* b, int64_t column, int64_t first, Strip& strip) const;
@@ -68,7 +73,7 @@ class TiledProduct {
 };
 
 // The ending of a call whose inputs are as Ending lists them.
-TileEnding EndingOf(Ending ending, const KernelCall& call);
+TileEnding EndingOf(Ending ending, std::span<const void* const> inputs);
 
 }  // namespace graphopt
 

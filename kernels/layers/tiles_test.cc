@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "graph/ops/registry.h"
+#include "graph/status_macros.h"
 #include "kernels/constant_pool.h"
 #include "kernels/instruction_set.h"
 #include "kernels/layers/layer.h"
@@ -63,14 +64,54 @@ class Tiles : public testing::TestWithParam<InstructionSet> {
 
     const Kernel kernel =
         make(Pick(0, 1) == 1 ? &operands[1] : nullptr, ending, {pool_, &constants_}).value();
-    const Tensor actual = SmallIntegers(expected.dims());
-    std::vector<const void*> inputs(operands.size());
-    std::ranges::transform(operands, inputs.begin(), &Tensor::raw);
-    std::vector<float> scratch(kernel.scratch_bytes / sizeof(float), NAN);
-    ASSERT_TRUE(kernel.run({inputs, std::array{actual.raw()}, scratch.data(), pool_}).ok());
+    const Tensor actual = Run(kernel, operands, expected.dims()).value();
     auto same = [](float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); };
     ASSERT_TRUE(std::ranges::equal(actual.flat<float>(), expected.flat<float>(), same))
         << op << " of " << absl::StrCat(operands[0], " and ", operands[1]);
+  }
+
+  Tensor Noise(const Dims& dims) {
+    std::vector<float> values(ElementCount(dims));
+    for (float& value : values) value = std::normal_distribution<float>()(random_);
+    return Tensor::Of(dims, values);
+  }
+
+  Runtime runtime() { return {pool_, &constants_}; }
+
+  absl::StatusOr<Tensor> Run(const Kernel& kernel, std::span<const Tensor> operands,
+                             const Dims& dims) {
+    Tensor result = SmallIntegers(dims);
+    std::vector<const void*> inputs(operands.size());
+    std::ranges::transform(operands, inputs.begin(), &Tensor::raw);
+    std::vector<float> scratch(kernel.scratch_bytes / sizeof(float), NAN);
+    RETURN_IF_ERROR(kernel.run({inputs, std::array{result.raw()}, scratch.data(), pool_}));
+    return result;
+  }
+
+  // A layer on `operands`, which start as its image. Its weights and random ending are added to
+  // them.
+  ConvolutionLayer NewLayer(const char* op, const Tensor& weights, int64_t stride,
+                            const char* padding, std::vector<Tensor>& operands, Dims& result) {
+    const AttrMap attrs = {{"strides", AttrList{.ints = {1, stride, stride, 1}}},
+                           {"dilations", AttrList{.ints = {1, 1, 1, 1}}},
+                           {"data_format", "NHWC"},
+                           {"padding", padding}};
+    const Convolution conv =
+        Convolution::Of(*FindOp(op), attrs, operands[0].dims(), weights.dims()).value();
+    result = {conv.batch, conv.window.axes[0].output, conv.window.axes[1].output,
+              conv.groups * conv.outputs};
+    const Ending ending = {Pick(0, 1) == 1, Pick(0, 1) == 1, Activation::kRelu6};
+    operands.push_back(weights);
+    if (ending.bias) operands.push_back(SmallIntegers({result.back()}));
+    if (ending.residual) operands.push_back(SmallIntegers(result));
+    return {conv, weights, ending};
+  }
+
+  Tensor RunAlone(const ConvolutionLayer& layer, std::span<const Tensor> operands,
+                  const Dims& dims) {
+    return Run(MakeConvolution(layer.convolution, nullptr, layer.ending, runtime()).value(),
+               operands, dims)
+        .value();
   }
 
  private:
@@ -115,6 +156,52 @@ TEST_P(Tiles, ConvolutionsAgreeWithDoubles) {
     ASSERT_TRUE(convolution.KeepsNan());
     Check(op, attrs, {SmallIntegers(image), SmallIntegers(filter)},
           std::bind_front(MakeConvolution, convolution));
+  }
+}
+
+TEST_P(Tiles, WinogradsFormIsCloseAndRefusesInfinities) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const int64_t extent = trial % 3 == 0 ? 40 : 11;
+    std::vector<Tensor> operands = {
+        Noise({Pick(1, 2), Pick(3, extent), Pick(3, extent), Pick(1, trial % 3 == 1 ? 512 : 40)})};
+    Dims dims;
+    ConvolutionLayer layer = NewLayer("Conv2D", Noise({3, 3, operands[0].dims()[3], Pick(1, 140)}),
+                                      1, trial % 4 < 2 ? "SAME" : "VALID", operands, dims);
+    layer.ending.activation = Activation::kRelu;
+    const Kernel kernel = MakeWinogradConvolution(layer, trial % 2 == 0 ? 2 : 4, runtime()).value();
+    const Tensor expected = RunAlone(layer, operands, dims);
+    const Tensor actual = Run(kernel, operands, dims).value();
+    const float bound = 1e-5F * std::ranges::max(expected.flat<float>());
+    ASSERT_TRUE(std::ranges::equal(actual.flat<float>(), expected.flat<float>(),
+                                   [&](float a, float b) { return std::abs(a - b) <= bound; }))
+        << trial;
+
+    operands[0].data<float>()[Pick(0, operands[0].size() - 1)] = trial % 3 == 0 ? NAN : -INFINITY;
+    EXPECT_TRUE(absl::IsAborted(Run(kernel, operands, dims).status())) << trial;
+  }
+}
+
+TEST_P(Tiles, AChainAgreesWithItsLayers) {
+  for (int trial = 0; trial < 40; ++trial) {
+    Tensor image = SmallIntegers({Pick(1, 2), Pick(1, 30), Pick(1, 20), Pick(2, 20)});
+    std::vector<Tensor> all_operands = {image};
+    std::vector<ConvolutionLayer> layers;
+    for (int64_t left = Pick(2, 5); left > 0; --left) {
+      const bool is_depthwise = Pick(0, 1) == 1;
+      const bool slides = is_depthwise || layers.empty();
+      const Tensor weights = SmallIntegers({slides ? Pick(1, 4) : 1, slides ? Pick(1, 3) : 1,
+                                            image.dims()[3], is_depthwise ? 1 : Pick(2, 70)});
+      std::vector<Tensor> operands = {image};
+      Dims dims;
+      layers.push_back(NewLayer(is_depthwise ? "DepthwiseConv2dNative" : "Conv2D", weights,
+                                slides ? Pick(1, 2) : 1, "SAME", operands, dims));
+      ASSERT_TRUE(layers.size() == 1 || CanContinueChain(layers.back().convolution));
+      all_operands.insert(all_operands.end(), operands.begin() + 1, operands.end());
+      image = RunAlone(layers.back(), operands, dims);
+    }
+    EXPECT_TRUE(Run(MakeConvolutionChain(layers, runtime()).value(), all_operands, image.dims())
+                    ->SameBits(image))
+        << trial;
   }
 }
 

@@ -7,7 +7,7 @@ cc_library(
         "tiles.cc",
     ],
     hdrs = ["tiles.h"],
-    textual_hdrs = ["loops.inc"],
+    textual_hdrs = glob(["*.inc"]),
     visibility = ["//:from_kernels"],
     deps = ["//kernels:instruction_set"],
 )

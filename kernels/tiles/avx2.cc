@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/tiles/tiles.h"
 
@@ -50,6 +51,6 @@ Vector Clamp(Vector x, Vector limit) { return _mm256_min_ps(limit, _mm256_max_ps
 
 }  // namespace
 
-TileKernels Avx2Tiles() { return {kLanes, kVectors * kLanes, Multiply<>, Depthwise}; }
+TileKernels Avx2Tiles() { return kKernels; }
 
 }  // namespace graphopt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/tiles/tiles.h"
 
@@ -30,6 +31,6 @@ Vector Clamp(Vector x, Vector limit) { return _mm512_min_ps(limit, _mm512_max_ps
 
 }  // namespace
 
-TileKernels Avx512Tiles() { return {kLanes, kVectors * kLanes, Multiply<>, Depthwise}; }
+TileKernels Avx512Tiles() { return kKernels; }
 
 }  // namespace graphopt

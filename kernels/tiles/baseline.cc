@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/tiles/tiles.h"
 
@@ -32,6 +33,6 @@ Vector Clamp(Vector x, Vector limit) { return _mm_min_ps(limit, _mm_max_ps(Vecto
 
 }  // namespace
 
-TileKernels BaselineTiles() { return {kLanes, kVectors * kLanes, Multiply<>, Depthwise}; }
+TileKernels BaselineTiles() { return kKernels; }
 
 }  // namespace graphopt

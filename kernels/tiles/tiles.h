@@ -51,16 +51,62 @@ struct Strip {
 struct DepthwiseRun {
   int64_t pixels = 0;
   int64_t channels = 0;
-  const float* input = nullptr;  // Under the first tap, for the first pixel.
+  const float* input = nullptr;  // Under the first column of taps, for the first pixel.
   int64_t input_step = 0;        // From pixel to pixel.
   const float* filter = nullptr;
   int64_t tap_rows = 0;
   int64_t tap_columns = 0;
-  int64_t input_tap_row = 0;
+  const int64_t* input_tap_rows = nullptr;  // An offset for each.
   int64_t input_tap_column = 0;
   int64_t filter_row = 0;
   float* result = nullptr;
   TileEnding ending;
+};
+
+// A product whose operands are both contiguous along the depth, so that vectors run along that.
+struct Dots {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+  const float* a = nullptr;
+  int64_t a_row = 0;
+  const float* b = nullptr;
+  int64_t b_column = 0;
+  float* c = nullptr;
+  int64_t c_row = 0;
+  int64_t c_column = 1;
+};
+
+// Winograd's form of a 3 x 3 convolution gives a square of 2 or 4 pixels a side from one of 4 or 6.
+// It multiplies the values of polynomials at 0, at infinity, and at 1 and -1 for the small square
+// or these two and their negatives for the large one. Those round less than 1 and 2 would.
+inline constexpr float kWinogradNear = 0.625;
+inline constexpr float kWinogradFar = 1.5;
+
+// From a square of input pixels to its points.
+struct WinogradInput {
+  const float* const* pixels = nullptr;  // Row by row.
+  int64_t channels = 0;
+  float* points = nullptr;
+  int64_t point_stride = 0;
+};
+
+// From the products at the points to a square of the result, or to the part of it that exists.
+struct WinogradOutput {
+  const float* points = nullptr;
+  int64_t point_stride = 0;
+  int64_t channels = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  float* result = nullptr;
+  int64_t result_row = 0;
+  int64_t result_column = 0;
+  TileEnding ending;
+};
+
+struct WinogradTransforms {
+  void (*input)(const WinogradInput&);
+  bool (*output)(const WinogradOutput&);  // Returns whether all sums were finite.
 };
 
 struct TileKernels {
@@ -70,6 +116,9 @@ struct TileKernels {
   int panel;  // The columns of a tile.
   void (*multiply)(const Strip&);
   void (*depthwise)(const DepthwiseRun&);
+  void (*dots)(const Dots&);
+  WinogradTransforms winograd2;
+  WinogradTransforms winograd4;
 };
 
 TileKernels Avx512Tiles();

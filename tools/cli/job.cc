@@ -76,8 +76,9 @@ absl::Status Job::WriteFiles(std::span<const Tensor> results, const Trace& trace
 }
 
 std::vector<Flag> JobFlags() {
-  return {kFeedFlag, kFetchFlag,  kTargetFlag, kInitFlag,    kLabelsFlag,   kTraceFlag,
-          kJitFlag,  kDeviceFlag, kPassesFlag, kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
+  return {kFeedFlag,    kFetchFlag,    kTargetFlag,    kInitFlag,    kLabelsFlag,
+          kTraceFlag,   kJitFlag,      kDeviceFlag,    kThreadsFlag, kPassesFlag,
+          kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
 }
 
 absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {

@@ -54,7 +54,7 @@ Command ServeCommand() {
       .name = "serve",
       .summary = "Serve TensorFlow sessions and the Optimize and Run calls over gRPC.",
       .details = "It has no encryption and no authentication. SIGINT or SIGTERM ends it.",
-      .flags = {kListenFlag, kJitFlag, kDeviceFlag, kPassesFlag, kDisableFlag},
+      .flags = {kListenFlag, kJitFlag, kDeviceFlag, kThreadsFlag, kPassesFlag, kDisableFlag},
       .examples = R"(
   # Then, in Python: tf.compat.v1.Session("grpc://127.0.0.1:2222")
   graphopt serve

@@ -1,13 +1,32 @@
 #include "tools/cli/session_flags.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/npy.h"
 #include "graph/link.h"
 #include "graph/status_macros.h"
+#include "kernels/machine.h"
 
 namespace graphopt {
+
+namespace {
+
+absl::Status ApplyThreadsFlag(const Arguments& arguments) {
+  constexpr int kMostThreads = 1024;
+  if (!arguments.Has(kThreadsFlag)) return absl::OkStatus();
+  const std::string text = arguments.Last(kThreadsFlag);
+  int threads = 0;
+  if (!absl::SimpleAtoi(text, &threads) || threads < 1 || threads > kMostThreads) {
+    return UsageError(
+        absl::StrCat("--threads takes a number from 1 to ", kMostThreads, ", not \"", text, "\""));
+  }
+  SetPoolThreads(threads);
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 std::set<std::string> NamesIn(const Arguments& arguments, const Flag& flag) {
   std::set<std::string> names;
@@ -23,6 +42,7 @@ absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments) {
   if (arguments.Last(kDeviceFlag) == "gpu") {
     return absl::FailedPreconditionError("--device=gpu: this build of graphopt has no GPU support");
   }
+  RETURN_IF_ERROR(ApplyThreadsFlag(arguments));
   const std::string jit = arguments.Last(kJitFlag);
   if (arguments.Has(kNoOptimizeFlag)) {
     if (arguments.Has(kFastMathFlag) || arguments.Has(kPassesFlag) || arguments.Has(kDisableFlag) ||

@@ -19,6 +19,9 @@ inline constexpr Flag kJitFlag = {
     "Compile no clusters, those that pay off (the default), or every op that can be compiled."};
 inline constexpr Flag kDeviceFlag = {"device", "auto|cpu|gpu",
                                      "Where ops run. This build has only the CPU."};
+inline constexpr Flag kThreadsFlag = {
+    "threads", "N",
+    "How many threads share the work of a step. The default is one for each processor."};
 inline constexpr Flag kPassesFlag = {"passes", "NAME,...", "Run only these passes or rules."};
 inline constexpr Flag kDisableFlag = {"disable", "NAME,...", "Leave out these passes or rules."};
 inline constexpr Flag kFastMathFlag = {
@@ -29,7 +32,7 @@ inline constexpr Flag kNoOptimizeFlag = {
 // The items of each list that the flag was given.
 std::set<std::string> NamesIn(const Arguments& arguments, const Flag& flag);
 
-// From those of the flags above that were given.
+// From those of the flags above that were given. --threads takes effect here, for the process.
 absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments);
 
 // The value of `flag`, which has the form TENSOR=IN.npy, as the tensor's name and the file's

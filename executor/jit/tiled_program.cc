@@ -1,0 +1,132 @@
+#include "executor/jit/tiled_program.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "kernels/machine.h"
+
+namespace graphopt {
+namespace {
+
+int64_t Over(int64_t amount, int64_t each) {
+  return 1 + ((std::max<int64_t>(amount, 1) - 1) / std::max<int64_t>(each, 1));
+}
+
+size_t BytesOf(const Operand& tensor) { return ElementCount(tensor.dims) * SizeOf(tensor.dtype); }
+
+}  // namespace
+
+// Each tile reads all weights, so it must multiply by each often enough to hide that.
+Tiling::Tiling(const ItemFacts& item, int threads) : threads_(threads) {
+  constexpr int64_t kUsesOfCachedWeight = 24;
+  constexpr int64_t kUsesOfFetchedWeight = 96;
+  constexpr int64_t kLeastCyclesInShare = 20000;
+  constexpr int64_t kLiveTensors = 3;
+  const int64_t cache = SecondLevelCacheBytes();
+  const bool weights_stay = item.shared_elements * int64_t{sizeof(float)} <= cache;
+  const int64_t work = item.multiplications + (4 * item.bytes);  // 32 to a cycle.
+  least_share_ = std::max(
+      Over((weights_stay ? kUsesOfCachedWeight : kUsesOfFetchedWeight) * item.shared_elements,
+           work),
+      Over(32 * kLeastCyclesInShare, work));
+  tile_ = std::max(2 * least_share_ - 1,
+                   cache / 2 / std::max<int64_t>(kLiveTensors * item.largest_bytes, 1));
+}
+
+int Tiling::SharesOf(int64_t batch) const {
+  constexpr int64_t kEvenEnough = 8;
+  const int64_t share = batch / threads_;
+  return share >= least_share_ && (batch % threads_ == 0 || share >= kEvenEnough) ? threads_ : 1;
+}
+
+std::vector<int64_t> Tiling::TilesFor(int64_t batch) const {
+  constexpr int64_t kLargestOfAny = 256;
+  std::set<int64_t, std::greater<>> sizes;
+  if (batch == kAnyBatch) {
+    for (int64_t size = 1; size <= std::min(tile_, kLargestOfAny); size *= 2) sizes.insert(size);
+  } else if (const int shares = SharesOf(batch); shares == threads_) {
+    const int64_t larger = Over(batch, shares);
+    const int64_t size = Over(larger, Over(larger, tile_));
+    sizes = {size, larger % size, batch / shares % size};
+    sizes.erase(0);
+  } else {
+    sizes = {batch};
+  }
+  return {sizes.begin(), sizes.end()};
+}
+
+TiledProgram::TiledProgram(std::vector<Operand> open_inputs, int64_t batch, const ItemFacts& item,
+                           std::vector<Tile> tiles, ThreadPool& pool)
+    : open_inputs_(std::move(open_inputs)),
+      batch_(batch),
+      item_outputs_(item.outputs),
+      tiling_(item, pool.size()),
+      tiles_(std::move(tiles)),
+      pool_(pool) {
+  for (const Operand& input : open_inputs_) {
+    const bool is_batched = !input.dims.empty() && input.dims[0] == kAnyBatch;
+    input_bytes_.push_back(is_batched ? BytesOf(WithBatch({&input, 1}, 1).front()) : 0);
+  }
+  for (const Operand& output : item_outputs_) output_bytes_.push_back(BytesOf(output));
+  for (const Tile& tile : tiles_)
+    arena_bytes_ = std::max(arena_bytes_, AlignedSize(tile.program->arena_bytes()));
+}
+
+bool TiledProgram::Accepts(std::span<const Tensor* const> inputs) const {
+  const int64_t batch = MatchBatch(open_inputs_, inputs);
+  return batch > 0 && (batch_ == kAnyBatch || batch_ == batch);
+}
+
+bool TiledProgram::Run(std::span<const Tensor* const> inputs, std::span<Tensor> outputs,
+                       BufferPool& buffers, Workspace& workspace) const {
+  const int64_t batch = MatchBatch(open_inputs_, inputs);
+  const int shares = tiling_.SharesOf(batch);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Dims dims = item_outputs_[i].dims;
+    dims[0] *= batch;
+    if (!buffers.TakeTensor(item_outputs_[i].dtype, dims, outputs[i]).ok()) return false;
+  }
+  // Of one size for all batches, so that the bindings last.
+  std::shared_ptr<Buffer> arenas = buffers.Take(pool_.size() * arena_bytes_).value_or(nullptr);
+  if (arenas == nullptr) return false;
+  workspace.bindings.resize(pool_.size() * tiles_.size());
+  std::atomic<bool> failed = false;
+  pool_.RunTasks(shares, [&](int share) {
+    if (!RunItems(batch * share / shares, batch * (share + 1) / shares, inputs, outputs,
+                  static_cast<char*>(arenas->data()) + (share * arena_bytes_),
+                  std::span(workspace.bindings).subspan(share * tiles_.size()))) {
+      failed = true;
+    }
+  });
+  buffers.Give(std::move(arenas));
+  return !failed;
+}
+
+bool TiledProgram::RunItems(int64_t begin, int64_t end, std::span<const Tensor* const> inputs,
+                            std::span<const Tensor> outputs, void* arena,
+                            std::span<Binding> bindings) const {
+  absl::InlinedVector<void*, 16> results(outputs.size());
+  for (size_t index = 0; index < tiles_.size(); ++index) {
+    Binding& binding = bindings[index];
+    binding.inputs.resize(inputs.size());
+    for (; begin + tiles_[index].size <= end; begin += tiles_[index].size) {
+      for (size_t i = 0; i < inputs.size(); ++i)
+        binding.inputs[i] = static_cast<char*>(inputs[i]->raw()) + (begin * input_bytes_[i]);
+      for (size_t i = 0; i < outputs.size(); ++i)
+        results[i] = static_cast<char*>(outputs[i].raw()) + (begin * output_bytes_[i]);
+      if (!tiles_[index].program->RunInto(results, arena, binding)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace graphopt
