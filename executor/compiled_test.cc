@@ -258,6 +258,31 @@ TEST(Compiled, AttentionAgreesWithPlainKernels) {
   EXPECT_TRUE(std::ranges::equal(compiled.flat<float>(), plain.flat<float>(), near));
 }
 
+TEST(Compiled, LayersWhosePixelsAreSkippedAgreeWithPlainKernels) {
+  constexpr std::string_view kLayers = R"(
+    w3 = Const(1) : f32[3,3,3,3]
+    w1 = Const([1, -2, 0, 2, 1, 1, 0, -1, 3]) : f32[1,1,3,3]
+    wide = Conv2D(x, w3, strides=[1,1,1,1], padding="SAME")
+    mixed = Conv2D(wide, w1, strides=[1,1,1,1], padding="VALID")
+    sum = AddV2(mixed, x)
+    active = Relu(sum)
+    left = Conv2D(active, w1, strides=[1,2,3,1], padding="VALID")
+    right = Conv2D(active, w1, strides=[1,2,3,1], padding="SAME"))";
+  for (const int side : {1, 6, 7, 8}) {
+    const Graph graph =
+        ParseGraph(absl::StrCat("x = Placeholder() : f32[2,", side, ",", side, ",3]", kLayers));
+    std::vector<float> values(size_t{6} * side * side);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 7) - 2;
+    const std::array feeds = {Tensor::Of({2, side, side, 3}, values)};
+    for (const char* other : {"right", "active", "wide"}) {
+      const Endpoints endpoints = {{"x"}, {"left", other}};
+      const auto plain = RunWith(Jit::kOff, graph, endpoints, feeds);
+      const auto compiled = RunWith(Jit::kAlways, graph, endpoints, feeds);
+      for (int i = 0; i < 2; ++i) EXPECT_EQ(FormatTensor(compiled[i]), FormatTensor(plain[i]));
+    }
+  }
+}
+
 TEST(Compiled, AnIndexOutOfRangeGivesThePlainError) {
   const Graph graph = ParseGraph(R"(
     table = Placeholder() : f32[5,3]

@@ -100,10 +100,9 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
   const StepMaker make_step{result.graph, clustering, scope, model};
-  ASSIGN_OR_RETURN(std::vector<Region> regions, Partition(*result.graph));
-  if (clustering == Clustering::kAuto || clustering == Clustering::kAlways)
-    regions = ClusterLoops(*result.graph, std::move(regions));
-  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
+  const bool clusters_loops = clustering == Clustering::kAuto || clustering == Clustering::kAlways;
+  ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_loops ? PartitionWithLoopClusters(*result.graph) : Partition(*result.graph));
+ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
   result.plan = SettleResults(std::move(outputs), std::move(plan));
   return result;
 }

@@ -11,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "executor/function_steps.h"
 #include "executor/jit/specialize.h"
+#include "executor/partition.h"
+#include "graph/status_macros.h"
 
 namespace graphopt {
 namespace {
@@ -52,13 +54,10 @@ std::optional<Region> Join(std::span<const Region> parts) {
 
 }  // namespace
 
-std::vector<Region> ClusterLoops(const Graph& graph, std::vector<Region> regions) {
-  if (std::ranges::none_of(regions, HasLoop)) return regions;
-  // Looking a variable up has no effect, and must not part the regions around it.
-  std::ranges::stable_partition(regions, [](const Region& region) {
-    return region.nodes.size() == 1 && region.nodes[0]->Is("VarHandleOp") && !region.conditional;
-  });
-  std::vector<Region> result;
+absl::StatusOr<std::vector<Region>> PartitionWithLoopClusters(const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return IsLoop(*node); })) return Partition(graph);
+  ASSIGN_OR_RETURN(std::vector<Region> regions, Partition(graph, MayJoin));
+std::vector<Region> result;
   int number = 0;
   for (auto begin = regions.begin(); begin != regions.end();) {
     const auto end = MayJoin(*begin) ? std::find_if_not(begin, regions.end(), MayJoin) : begin + 1;

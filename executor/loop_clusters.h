@@ -11,7 +11,7 @@ namespace graphopt {
 // Makes a cluster of each While and the regions around it that change no state, lists and reads of
 // variables included. Whether it compiles shows only under real shapes, so it keeps those regions
 // as its body. The graph must outlive the result.
-std::vector<Region> ClusterLoops(const Graph& graph, std::vector<Region> regions);
+absl::StatusOr<std::vector<Region>> PartitionWithLoopClusters(const Graph& graph);
 
 }  // namespace graphopt
 

@@ -6,6 +6,7 @@
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
+#include <algorithm>
 
 namespace graphopt {
 namespace {
@@ -18,12 +19,14 @@ class Partitioner {
     for (const Frames::Frame& frame : frames_.frames) parents_.push_back(frame.parent);
   }
 
-  absl::StatusOr<std::vector<Region>> Run(std::span<Node* const> nodes) && {
+  absl::StatusOr<std::vector<Region>> Run(std::span<Node* const> nodes, RegionTest gathers) && {
     for (Node* node : nodes) Add(node);
     auto name_of = [&](int index) -> std::string_view {
       return IsLoop(index) ? frames_.frames[index].name : regions_[index].nodes[0]->name();
     };
-    ASSIGN_OR_RETURN(const std::vector<int> order, TopologicalOrder(Dependencies(nodes), name_of));
+    const std::vector<std::vector<int>> before = Dependencies(nodes);
+    ASSIGN_OR_RETURN(std::vector<int> order, TopologicalOrder(before, name_of));
+    if (gathers != nullptr) Gather(gathers, before, order);
     std::vector<std::vector<int>> bodies(frames_.frames.size());
     for (const int index : order) {
       if (index == Frames::kRoot || (!IsLoop(index) && !IsStep(*regions_[index].nodes[0])))
@@ -46,6 +49,18 @@ class Partitioner {
   bool IsStep(const Node& node) const {
     if (ConstantOf(node) != nullptr) return frames_[node].conditional;
     return !IsArgument(node) && !node.Has(Trait::kOutput);
+  }
+
+  // Regions that pass the test get odd levels and other steps even ones, each as low as it can be.
+  void Gather(RegionTest gathers, std::span<const std::vector<int>> before, std::vector<int>& order) const {
+    std::vector<int> levels(regions_.size());
+    for (const int index : order) {
+      int& level = levels[index];
+      for (const int earlier : before[index]) level = std::max(level, levels[earlier]);
+      const bool is_step = IsLoop(index) || IsStep(*regions_[index].nodes[0]);
+      if (is_step && (level % 2 == 1) != gathers(regions_[index])) ++level;
+    }
+    std::ranges::stable_sort(order, {}, [&](int index) { return levels[index]; });
   }
 
   void Add(Node* node) {
@@ -132,10 +147,10 @@ class Partitioner {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Region>> Partition(const Graph& graph) {
+absl::StatusOr<std::vector<Region>> Partition(const Graph& graph, RegionTest gathers) {
   ASSIGN_OR_RETURN(const std::vector<Node*> nodes, TopologicalOrder(graph));
   ASSIGN_OR_RETURN(Frames frames, Frames::Of(graph, nodes));
-  return Partitioner(graph, std::move(frames)).Run(nodes);
+  return Partitioner(graph, std::move(frames)).Run(nodes, gathers);
 }
 
 }  // namespace graphopt

@@ -8,9 +8,12 @@
 
 namespace graphopt {
 
+using RegionTest = bool (*)(const Region&);
+
 // The graph's clusters, loops and other nodes, in an order in which they can run. Constants that
 // are always live, arguments and nodes with the trait kOutput are left out.
-absl::StatusOr<std::vector<Region>> Partition(const Graph& graph);
+// Those that pass `gathers` come in as few runs as their dependencies allow.
+absl::StatusOr<std::vector<Region>> Partition(const Graph& graph, RegionTest gathers = nullptr);
 
 }  // namespace graphopt
 

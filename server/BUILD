@@ -3,11 +3,15 @@ load("//proto:proto.bzl", "cc_proto")
 cc_library(
     name = "server",
     srcs = [
+        "call_loop.cc",
+        "call_loop.h",
         "graphopt_service.cc",
+        "health_service.cc",
         "master_service.cc",
         "server.cc",
         "services.cc",
         "services.h",
+        "step_call.h",
     ],
     hdrs = ["server.h"],
     visibility = ["//:from_server"],
@@ -29,11 +33,10 @@ cc_library(
     ],
 )
 
-# No code refers to it: it is linked for its descriptor.
 cc_proto(
     name = "health",
     srcs = ["health.proto"],
-    alwayslink = True,
+    grpc = True,
 )
 
 cc_library(

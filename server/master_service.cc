@@ -6,6 +6,7 @@
 #include "proto/master.grpc.pb.h"
 #include "server/errors.h"
 #include "server/services.h"
+#include "server/step_call.h"
 #include "server/translate.h"
 
 namespace graphopt {
@@ -21,9 +22,21 @@ Endpoints EndpointsOf(const Message& message) {
           .targets = {message.target().begin(), message.target().end()}};
 }
 
-class MasterService final : public tf::MasterService::Service {
+using Methods = tf::MasterService::WithAsyncMethod_RunStep<
+    tf::MasterService::WithAsyncMethod_RunCallable<tf::MasterService::Service>>;
+using RunStepCall = StepCall<tf::RunStepRequest, tf::RunStepResponse>;
+using RunCallableCall = StepCall<tf::RunCallableRequest, tf::RunCallableResponse>;
+
+class MasterService final : public SteppingService, public Methods {
  public:
   explicit MasterService(SessionOptions defaults) : defaults_(std::move(defaults)) {}
+
+  grpc::Service& methods() override { return *this; }
+
+  void AwaitSteps(CallLoop& loop) override {
+    RunStepCall::Await(run_step_, loop);
+    RunCallableCall::Await(run_callable_, loop);
+  }
 
   grpc::Status CreateSession(ServerContext* /*context*/, const tf::CreateSessionRequest* request,
                              tf::CreateSessionResponse* response) override {
@@ -33,16 +46,6 @@ class MasterService final : public tf::MasterService::Service {
   grpc::Status ExtendSession(ServerContext* /*context*/, const tf::ExtendSessionRequest* request,
                              tf::ExtendSessionResponse* response) override {
     return Answer("ExtendSession", Extend(Owned(request), *response));
-  }
-
-  grpc::Status RunStep(ServerContext* context, const tf::RunStepRequest* request,
-                       tf::RunStepResponse* response) override {
-    const absl::Status status = Step(*context, Owned(request), *response);
-    if (status.ok() || !request->store_errors_in_response_body()) return Answer("RunStep", status);
-    const absl::Status failure = ReportFailure("RunStep", status);
-    response->set_status_code(static_cast<tf::error::Code>(failure.code()));
-    response->set_status_error_message(failure.message());
-    return grpc::Status::OK;
   }
 
   grpc::Status PartialRunSetup(ServerContext* /*context*/,
@@ -78,11 +81,6 @@ class MasterService final : public tf::MasterService::Service {
     return Answer("MakeCallable", Make(*request, *response));
   }
 
-  grpc::Status RunCallable(ServerContext* context, const tf::RunCallableRequest* request,
-                           tf::RunCallableResponse* response) override {
-    return Answer("RunCallable", Call(*context, Owned(request), *response));
-  }
-
   grpc::Status ReleaseCallable(ServerContext* /*context*/,
                                const tf::ReleaseCallableRequest* request,
                                tf::ReleaseCallableResponse* /*response*/) override {
@@ -92,6 +90,21 @@ class MasterService final : public tf::MasterService::Service {
   }
 
  private:
+  grpc::Status AnswerStep(const ServerContext& context, tf::RunStepRequest& request,
+                          tf::RunStepResponse& response) {
+    const absl::Status status = Step(context, request, response);
+    if (status.ok() || !request.store_errors_in_response_body()) return Answer("RunStep", status);
+    const absl::Status failure = ReportFailure("RunStep", status);
+    response.set_status_code(static_cast<tf::error::Code>(failure.code()));
+    response.set_status_error_message(failure.message());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status AnswerCall(const ServerContext& context, tf::RunCallableRequest& request,
+                          tf::RunCallableResponse& response) {
+    return Answer("RunCallable", Call(context, request, response));
+  }
+
   absl::Status Create(tf::CreateSessionRequest& request, tf::CreateSessionResponse& response) {
     ASSIGN_OR_RETURN(SessionOptions options, ApplyConfig(request.config(), defaults_));
     if (!request.config().isolate_session_state()) options.variables = variables_;
@@ -194,11 +207,16 @@ class MasterService final : public tf::MasterService::Service {
   const SessionOptions defaults_;
   const std::shared_ptr<ResourceStore> variables_ = std::make_shared<ResourceStore>();
   SessionTable sessions_;
+  const RunStepCall::Method run_step_ = {std::bind_front(&MasterService::RequestRunStep, this),
+                                         std::bind_front(&MasterService::AnswerStep, this)};
+  const RunCallableCall::Method run_callable_ = {
+      std::bind_front(&MasterService::RequestRunCallable, this),
+      std::bind_front(&MasterService::AnswerCall, this)};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeMasterService(const SessionOptions& defaults) {
+std::unique_ptr<SteppingService> MakeMasterService(const SessionOptions& defaults) {
   return std::make_unique<MasterService>(defaults);
 }
 

@@ -6,7 +6,6 @@
 #include "absl/strings/numbers.h"
 #include "graph/status_macros.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
-#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -39,19 +38,22 @@ absl::Status CheckPassNames(const SessionOptions& options) {
 }  // namespace
 
 struct Server::State {
-  std::unique_ptr<grpc::Service> master;
+  std::unique_ptr<SteppingService> master;
   std::unique_ptr<grpc::Service> graphopt;
+  std::stop_source stopping;
+  std::unique_ptr<grpc::Service> health = MakeHealthService(stopping.get_token());
   std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<CallLoop> loop;
   std::string address;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const std::string_view host, HostOf(options.listen));
   RETURN_IF_ERROR(CheckPassNames(options.session));
+  CallLoop::AskForDirectPolling();
   auto state = std::make_unique<State>(MakeMasterService(options.session),
                                        MakeGraphoptService(options.session));
 
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   int port = 0;
@@ -59,17 +61,18 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   // Otherwise a second server would silently share the port, and take half of the clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.SetMaxReceiveMessageSize(INT_MAX);
-  builder.RegisterService(state->master.get());
+  builder.RegisterService(&state->master->methods());
+  builder.RegisterService(state->health.get());
   builder.RegisterService(state->graphopt.get());
+  state->loop = std::make_unique<CallLoop>(builder.AddCompletionQueue());
   state->server = builder.BuildAndStart();
   if (state->server == nullptr) {
     return absl::UnavailableError(absl::StrCat(
         "cannot listen on ", options.listen,
         ": the port is in use or not permitted, or the host is no address of this machine"));
   }
-  for (const char* service : {"tensorflow.MasterService", "graphopt.v1.Graphopt"}) {
-    state->server->GetHealthCheckService()->SetServingStatus(service, true);
-  }
+  state->master->AwaitSteps(*state->loop);
+  state->loop->Start();
   state->address = absl::StrCat(host, ":", port);
   return std::unique_ptr<Server>(new Server(std::move(state)));
 }
@@ -81,6 +84,7 @@ Server::~Server() { Shutdown(); }
 const std::string& Server::address() const { return state_->address; }
 
 void Server::Shutdown() {
+  state_->stopping.request_stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
 }
 

@@ -1,10 +1,11 @@
 #ifndef SERVER_SERVICES_H_
 #define SERVER_SERVICES_H_
 
-// The two services, and what their methods share.
+// The services, and what their methods share.
 
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -12,11 +13,21 @@
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server_context.h"
 #include "proto/config.pb.h"
+#include "server/call_loop.h"
 #include "server/session_table.h"
 
 namespace graphopt {
 
-std::unique_ptr<grpc::Service> MakeMasterService(const SessionOptions& defaults);
+// Its methods that run a step are answered by a CallLoop, and the others by gRPC's threads.
+class SteppingService {
+ public:
+  virtual ~SteppingService() = default;
+  virtual grpc::Service& methods() = 0;
+  virtual void AwaitSteps(CallLoop& loop) = 0;
+};
+
+std::unique_ptr<SteppingService> MakeMasterService(const SessionOptions& defaults);
+std::unique_ptr<grpc::Service> MakeHealthService(std::stop_token stopping);
 std::unique_ptr<grpc::Service> MakeGraphoptService(const SessionOptions& defaults);
 
 // gRPC parses each call's request into a message of its own that nothing reads afterwards, so a

@@ -126,7 +126,7 @@ class Fuser {
     const LoopNest& loop = *middle->loop;
     const Dims sizes = {rows / heads, weights.dims.back()};
     if (loop.rows() != rows || loop.columns() != sizes[1] ||
-        ElementCount(weights.dims) != rows * sizes[1] ||
+        ElementCount(weights.dims) != rows * sizes[1] || loop.accumulates() ||
         !IsDense(loop.domain, loop.stores[0].strides)) {
       return absl::OkStatus();
     }

@@ -102,6 +102,8 @@ bool KeepsItemsApart(const StaticOp& op, const StaticGraph& graph) {
       return op.axis > 0 || !is_batched(op.inputs[0]);
     case OpKind::kConcat:
       return op.axis > 0;
+    case OpKind::kColumnSum:
+      return graph.tensors[op.inputs[0]].dims[0] == graph.tensors[op.outputs[0]].dims[0];
     case OpKind::kKernel:
       return KernelKeepsItemsApart(op, graph);
     default:

@@ -13,6 +13,7 @@
 #include "executor/jit/batch.h"
 #include "executor/jit/batch_last.h"
 #include "executor/jit/convolution_chains.h"
+#include "executor/jit/early_strides.h"
 #include "executor/jit/endings.h"
 #include "executor/jit/fixed_program.h"
 #include "executor/jit/host_loops.h"
@@ -59,6 +60,7 @@ absl::StatusOr<Schedule> ScheduleForHost(StaticGraph graph, const Runtime& runti
   PutBatchLast(graph);
   MarkShortProducts(graph);
   FuseEndings(graph);
+  TakeStridesEarly(graph);
   ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(graph, runtime));
   RETURN_IF_ERROR(CompileLoopsForHost(schedule));
   RETURN_IF_ERROR(FuseAttention(schedule, runtime));

@@ -21,11 +21,6 @@ Dims InputOf(const Convolution& conv) {
           conv.groups * conv.inputs};
 }
 
-Dims ResultOf(const Convolution& conv) {
-  return {conv.batch, conv.window.axes[0].output, conv.window.axes[1].output,
-          conv.groups * conv.outputs};
-}
-
 // A product of one short row of pixels uses the registers poorly.
 bool HasLongRows(const Convolution& conv) {
   constexpr int64_t kLeastPixels = 24;

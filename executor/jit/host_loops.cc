@@ -31,9 +31,11 @@ class Launcher {
   Launcher(const LoopNest& loop, std::shared_ptr<const LoopCode> code)
       : code_(std::move(code)), rows_(loop.rows()), columns_(loop.columns()) {
     constexpr int64_t kFewRows = 32;
-    by_columns_ = loop.reductions.empty() && rows_ < kFewRows && columns_ > kColumnBlock;
+    const bool rows_are_few = rows_ < kFewRows && columns_ > kColumnBlock;
+    by_columns_ = loop.accumulates() || (loop.reductions.empty() && rows_are_few);
     item_cost_ =
-        kCyclesPerRow + CostOf(loop) * (by_columns_ ? rows_ * kColumnBlock : columns_) / 1000;
+        kCyclesPerRow +
+        CostOf(loop) * (by_columns_ ? rows_ * std::min(columns_, kColumnBlock) : columns_) / 1000;
   }
 
   absl::Status operator()(const KernelCall& call) const {

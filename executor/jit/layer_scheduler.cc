@@ -49,8 +49,8 @@ absl::StatusOr<View> LayerScheduler::Add(const StaticOp& layer, std::vector<View
     inputs[1] = WithContiguousRows(layer, inputs[1]);
   }
   for (View& input : std::span(inputs).subspan(2)) input = schedule_.Densify(input);
-  RETURN_IF_ERROR(layer.node->Has(Trait::kProduct) ? AddProduct(layer, inputs, result)
-                                                   : AddConvolution(layer, inputs, result));
+  RETURN_IF_ERROR(layer.convolution ? AddConvolution(layer, *layer.convolution, inputs, result)
+                                    : AddProduct(layer, inputs, result));
   const bool is_finite = std::ranges::all_of(
       inputs, [&](const View& input) { return finite_memories_.contains(input.memory); });
   if (is_finite) finite_memories_.insert(result.memory);
@@ -75,11 +75,8 @@ absl::Status LayerScheduler::AddProduct(const StaticOp& layer, std::span<const V
   return absl::OkStatus();
 }
 
-absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, std::span<View> inputs,
-                                            const View& result) {
-  ASSIGN_OR_RETURN(Convolution convolution,
-                   Convolution::Of(layer.node->op(), layer.node->attrs(),
-                                   graph_.tensors[layer.inputs[0]].dims, inputs[1].dims));
+absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, Convolution convolution,
+                                            std::span<View> inputs, const View& result) {
   convolution.window.channels_first = false;
   for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
   if (layer.ending.activation != Activation::kNone && !convolution.KeepsNan()) {

@@ -30,7 +30,8 @@ class LayerScheduler {
 
  private:
   absl::Status AddProduct(const StaticOp& layer, std::span<const View> inputs, const View& result);
-  absl::Status AddConvolution(const StaticOp& layer, std::span<View> inputs, const View& result);
+  absl::Status AddConvolution(const StaticOp& layer, Convolution convolution,
+                              std::span<View> inputs, const View& result);
   const Tensor* WeightsOf(const StaticOp& layer) const;
   bool IsFinite(int memory);
   void RequireFinite(const View& dense);

@@ -49,6 +49,7 @@ class LoopEmitter {
     }
     EmitCountedLoop(function_.getArg(kRowBegin), function_.getArg(kRowEnd), 1, {},
                     [&](Value* row, Values& /*carried*/) {
+                      row_ = row;
                       inputs_ = RowStarts(kInputs, loop_.loads, row);
                       outputs_ = RowStarts(kOutputs, loop_.stores, row);
                       for (const RowPass& pass : passes_) EmitPass(pass);
@@ -98,14 +99,27 @@ class LoopEmitter {
     return carried;
   }
 
-  Value* RowStart(Parameter pointers, const LoopAccess& access, Value* row) {
+  Value* RowOffset(const Dims& strides, Value* row) {
     Value* offset = b_.getInt64(0);
     for (size_t axis = loop_.domain.size() - 1; axis-- > 0;) {
       Value* const size = b_.getInt64(loop_.domain[axis]);
       Value* const index = axis == 0 ? row : b_.CreateURem(row, size);
-      offset = b_.CreateAdd(offset, b_.CreateMul(index, b_.getInt64(access.strides[axis])));
+      offset = b_.CreateAdd(offset, b_.CreateMul(index, b_.getInt64(strides[axis])));
       if (axis > 0) row = b_.CreateUDiv(row, size);
     }
+    return offset;
+  }
+
+  // Whether no earlier row stores where this one does.
+  Value* IsFirstVisit(const LoopAccess& store) {
+    Dims repeating(store.strides.size());
+    std::ranges::transform(store.strides, repeating.begin(),
+                           [](int64_t stride) { return stride == 0 ? 1 : 0; });
+    return b_.CreateIsNull(RowOffset(repeating, row_));
+  }
+
+  Value* RowStart(Parameter pointers, const LoopAccess& access, Value* row) {
+    Value* const offset = RowOffset(access.strides, row);
     Value* const slot =
         b_.CreateConstGEP1_64(b_.getPtrTy(), function_.getArg(pointers), access.operand);
     return b_.CreateGEP(MemoryType(access.instruction), b_.CreateLoad(b_.getPtrTy(), slot), offset);
@@ -177,8 +191,15 @@ class LoopEmitter {
 
   void StoreOutput(int number, const Values& values, Value* column) {
     const LoopAccess& store = loop_.stores[number];
-    Store(store.instruction, values[store.instruction],
-          PlaceIn(store.instruction, outputs_[number], column, store.strides.back()));
+    const Place place = PlaceIn(store.instruction, outputs_[number], column, store.strides.back());
+    Value* value = values[store.instruction];
+    if (store.accumulates) {
+      Value* const zeros = llvm::Constant::getNullValue(value->getType());
+      Value* const keep = b_.CreateVectorSplat(LanesOf(value), b_.CreateNot(IsFirstVisit(store)));
+      value = b_.CreateFAdd(
+          b_.CreateSelect(keep, Load(store.instruction, place, LanesOf(value)), zeros), value);
+    }
+    Store(store.instruction, value, place);
   }
 
   Value* Compute(int index, const Values& values, Value* column, int lanes) {
@@ -332,6 +353,7 @@ class LoopEmitter {
   llvm::Function& function_;
   llvm::IRBuilder<> b_;
   BasicBlock* const failure_;
+  Value* row_ = nullptr;
   Values inputs_;  // Where the current row starts in each.
   Values outputs_;
   // The rest is by instruction.

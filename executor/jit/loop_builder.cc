@@ -115,11 +115,12 @@ absl::Status LoopBuilder::Add(const StaticOp& op) {
   return op.node->Blame(result.status());
 }
 
-void LoopBuilder::Store(int tensor, const View& view) {
+void LoopBuilder::Store(const StaticOp& op, const View& view) {
   outputs.push_back(view);
-  loop.stores.push_back({elements_.at(tensor).instruction,
+  loop.stores.push_back({elements_.at(op.outputs[0]).instruction,
                          view.BroadcastStrides(loop.domain.size()),
                          static_cast<int>(loop.stores.size())});
+  loop.stores.back().accumulates = op.kind == OpKind::kColumnSum;
 }
 
 }  // namespace graphopt

@@ -22,11 +22,12 @@ class LoopBuilder {
   bool Has(int tensor) const { return elements_.contains(tensor); }
   // A weight of one element becomes part of the code instead, and `view` is not called.
   void Load(int tensor, absl::FunctionRef<View()> view);
-  // A kMap, a kReduce, or a kReshape that changes only leading sizes of 1.
+  // A kMap, a kReduce, a kColumnSum, or a kReshape that changes only leading sizes of 1.
   absl::Status Add(const StaticOp& op);
   // A kGather or a kShortProduct, which finds its inputs in memory.
   void AddReader(const StaticOp& op, const View& first, const View& second);
-  void Store(int tensor, const View& view);
+  // Stores the result of `op`.
+  void Store(const StaticOp& op, const View& view);
 
   LoopNest loop;
   std::vector<View> inputs;

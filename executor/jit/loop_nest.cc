@@ -61,7 +61,8 @@ std::string LoopNest::Key() const {
     key += '|';
     for (const LoopAccess& access : *accesses) {
       absl::StrAppend(&key, access.instruction, "@", absl::StrJoin(access.strides, ","), ":",
-                      access.operand, "+", access.offset, "+", access.index_stride, ";");
+                      access.operand, "+", access.offset, "+", access.index_stride,
+                      access.accumulates ? "+;" : ";");
     }
   }
   AppendProgram(body, key);

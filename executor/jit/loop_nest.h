@@ -2,9 +2,10 @@
 #define EXECUTOR_JIT_LOOP_NEST_H_
 
 // The loop IR: what one fused kernel computes, apart from any target. It visits the elements of a
-// domain of rows. Rows are independent of each other, and a reduction folds one row, whose later
-// elementwise work may use the result. An emitter chooses how to pass over them.
+// domain of rows. Rows are independent of each other, column sums aside, and a reduction folds one
+// row, whose later elementwise work may use the result. An emitter chooses how to pass over them.
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct LoopAccess {
   int64_t offset = 0;
   // If a load's instruction has an operand, that is an i64 which adds so many elements for each 1.
   int64_t index_stride = 0;
+  // A store that adds up the rows that meet at one place. Such rows must run in order, in one call.
+  bool accumulates = false;
 };
 
 struct LoopReduction {
@@ -36,6 +39,7 @@ struct LoopReduction {
 struct LoopNest {
   int64_t rows() const { return ElementCount(domain) / columns(); }
   int64_t columns() const { return domain.back(); }
+  bool accumulates() const { return std::ranges::any_of(stores, &LoopAccess::accumulates); }
   // The kFailIf instructions, which must run even if nothing uses their values.
   std::vector<int> Checks() const;
   // In order, the instructions that stores, reductions and checks need.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 #include "absl/base/no_destructor.h"
@@ -70,13 +71,14 @@ class Builder {
                 dtype(rows), reduced);
   }
 
+  int SumColumns(int tensor, const Dims& to) {
+    return Emit({.kind = OpKind::kColumnSum, .inputs = {tensor}}, dtype(tensor), to);
+  }
+
   // An op like the one that is lowered, of another kind.
-  int Same(OpKind kind, std::vector<int> inputs, int64_t axis = 0) {
-    return Emit({.kind = kind,
-                 .inputs = std::move(inputs),
-                 .elementwise = node().op().name,
-                 .axis = static_cast<int>(axis)},
-                dtype(op_.outputs[0]), result_dims());
+  int Same(StaticOp op) {
+    op.elementwise = node().op().name;
+    return Emit(std::move(op), dtype(op_.outputs[0]), result_dims());
   }
 
  private:
@@ -104,7 +106,7 @@ Lowered LowerElementwise(Builder& b) {
                                            b.dims(b.input(i)), b.result_dims());
     inputs.push_back(b.Reshape(b.input(i), aligned));
   }
-  return b.Same(OpKind::kMap, std::move(inputs));
+  return b.Same({.kind = OpKind::kMap, .inputs = std::move(inputs)});
 }
 
 Lowered LowerLayer(Builder& b) {
@@ -112,7 +114,11 @@ Lowered LowerLayer(Builder& b) {
       b.dtype(b.result(0)) != DType::kFloat) {
     return std::nullopt;
   }
-  return b.Same(OpKind::kLayer, {b.input(0), b.input(1)});
+  if (b.node().Has(Trait::kProduct)) return b.Same({.kind = OpKind::kLayer, .inputs = b.inputs(2)});
+  const auto convolution =
+      Convolution::Of(b.node().op(), b.node().attrs(), b.dims(b.input(0)), b.dims(b.input(1)));
+  if (!convolution.ok()) return std::nullopt;
+  return b.Same({.kind = OpKind::kLayer, .inputs = b.inputs(2), .convolution = *convolution});
 }
 
 Lowered LowerTranspose(Builder& b) {
@@ -148,8 +154,8 @@ Lowered LowerStridedSlice(Builder& b) {
   return b.Restride(b.input(0), std::move(walks), dims);
 }
 
-int64_t FromFirst(int64_t axis, const Dims& dims) {
-  return axis < 0 ? axis + std::ssize(dims) : axis;
+int FromFirst(int64_t axis, const Dims& dims) {
+  return static_cast<int>(axis < 0 ? axis + std::ssize(dims) : axis);
 }
 
 // This result's part of `whole`, of which each result takes some indices along `axis`.
@@ -179,19 +185,24 @@ Lowered LowerUnpack(Builder& b) { return LowerPart(b, b.input(0), b.node().attrs
 Lowered LowerGather(Builder& b) {
   const std::optional<Dims> axis = b.num_inputs() > 2 ? b.Integers(2) : Dims{0};
   if (!axis || b.node().attrs().Int("batch_dims") != 0) return std::nullopt;
-  return b.Same(OpKind::kGather, b.inputs(2), FromFirst(axis->front(), b.dims(b.input(0))));
+  return b.Same({.kind = OpKind::kGather,
+                 .inputs = b.inputs(2),
+                 .axis = FromFirst(axis->front(), b.dims(b.input(0)))});
 }
 
 Lowered LowerConcat(Builder& b) {
   const int pieces = b.num_inputs() - 1;
   const std::optional<Dims> axis = b.Integers(pieces);
   if (!axis) return std::nullopt;
-  return b.Same(OpKind::kConcat, b.inputs(pieces), FromFirst(axis->front(), b.result_dims()));
+  return b.Same({.kind = OpKind::kConcat,
+                 .inputs = b.inputs(pieces),
+                 .axis = FromFirst(axis->front(), b.result_dims())});
 }
 
 Lowered LowerPack(Builder& b) {
-  return b.Same(OpKind::kConcat, b.inputs(b.num_inputs()),
-                FromFirst(b.node().attrs().Int("axis"), b.result_dims()));
+  return b.Same({.kind = OpKind::kConcat,
+                 .inputs = b.inputs(b.num_inputs()),
+                 .axis = FromFirst(b.node().attrs().Int("axis"), b.result_dims())});
 }
 
 // A BroadcastTo, or a Tile that only repeats axes of size 1.
@@ -237,12 +248,46 @@ Lowered LowerReduction(Builder& b, std::string_view op, double identity) {
   return rows ? Lowered(b.Reduce(op, identity, *rows)) : std::nullopt;
 }
 
+// A loop adds up one row after another, and shares only long rows among threads. The plain kernel
+// sums in a tree.
+Lowered SumOverEarlierAxes(Builder& b, const std::optional<Dims>& axes) {
+  constexpr int64_t kMostTerms = 1024;
+  constexpr int64_t kShortRow = 16;
+  constexpr int64_t kSharedRow = 2048;
+  constexpr int64_t kMostUnshared = 1 << 16;
+  const Dims dims = b.dims(b.input(0));
+  if (!axes || dims.empty() || b.dtype(b.input(0)) != DType::kFloat) return std::nullopt;
+  Dims sums = dims;
+  int last = 0;
+  for (const int64_t axis : *axes) {
+    sums[FromFirst(axis, dims)] = 1;
+    last = std::max(last, FromFirst(axis, dims));
+  }
+  const int64_t terms = ElementCount(dims) / ElementCount(sums);
+  const int64_t row = ElementCount(std::span(dims).subspan(last + 1));
+  const bool suits = terms > 1 && terms <= kMostTerms && row >= kShortRow &&
+                     (row >= kSharedRow || ElementCount(dims) <= kMostUnshared);
+  return suits ? Lowered(b.SumColumns(b.input(0), sums)) : std::nullopt;
+}
+
+Lowered LowerSum(Builder& b) {
+  const Lowered sums = LowerReduction(b, "AddV2", 0);
+  return sums ? sums : SumOverEarlierAxes(b, b.Integers(1));
+}
+
+Lowered LowerBiasGradient(Builder& b) {
+  if (b.node().attrs().String("data_format") == "NCHW") return std::nullopt;
+  Dims axes(b.dims(b.input(0)).size() - 1);
+  std::iota(axes.begin(), axes.end(), 0);
+  return SumOverEarlierAxes(b, axes);
+}
+
 Lowered LowerMean(Builder& b) {
-  const Lowered rows = ReducedRows(b);
-  if (!rows) return std::nullopt;
-  const auto length = static_cast<double>(b.dims(*rows).back());
+  const Lowered sums = LowerSum(b);
+  if (!sums) return std::nullopt;
+  const int64_t terms = ElementCount(b.dims(b.input(0))) / ElementCount(b.result_dims());
   return b.Map("RealDiv",
-               {b.Reduce("AddV2", 0, *rows), b.Constant(Tensor::ScalarOf(b.dtype(*rows), length))});
+               {*sums, b.Constant(Tensor::ScalarOf(b.dtype(*sums), static_cast<double>(terms)))});
 }
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -275,7 +320,8 @@ Lowering LoweringOf(const OpDef& op) {
       {"Pack", LowerPack},
       {"Tile", LowerBroadcast},
       {"BroadcastTo", LowerBroadcast},
-      {"Sum", [](Builder& b) { return LowerReduction(b, "AddV2", 0); }},
+      {"Sum", LowerSum},
+      {"BiasAddGrad", LowerBiasGradient},
       {"Prod", [](Builder& b) { return LowerReduction(b, "Mul", 1); }},
       {"Max", [](Builder& b) { return LowerReduction(b, "Maximum", -kInfinity); }},
       {"Min", [](Builder& b) { return LowerReduction(b, "Minimum", kInfinity); }},

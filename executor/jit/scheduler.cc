@@ -130,6 +130,7 @@ class Scheduler {
 
   absl::Status Add(const StaticOp& op) {
     if (op.kind == OpKind::kMap || op.kind == OpKind::kReduce) return Fuse(op);
+    if (op.kind == OpKind::kColumnSum) return AddColumnSum(op);
     if (op.kind == OpKind::kReshape && group_of_[op.inputs[0]] != nullptr &&
         WithoutLeadingOnes(DimsOf(op.inputs[0])) == WithoutLeadingOnes(DimsOf(op.outputs[0]))) {
       Join(*group_of_[op.inputs[0]], op);
@@ -206,6 +207,16 @@ class Scheduler {
     return absl::OkStatus();
   }
 
+  // Its result is complete only when the loop is, so it ends its group. Threads share such a loop
+  // by columns, which they could not if it folded rows too.
+  absl::Status AddColumnSum(const StaticOp& op) {
+    Group* group = group_of_[op.inputs[0]];
+    if (group != nullptr && group->reduces) RETURN_IF_ERROR(Close(*std::exchange(group, nullptr)));
+    if (group == nullptr) group = &groups_.emplace_back(WithoutLeadingOnes(DimsOf(op.inputs[0])));
+    Join(*group, op);
+    return Close(*group);
+  }
+
   // A short product reads its right operand once for each row, so that should come in vectors.
   View SecondInputOf(const StaticOp& reader) {
     const View& given = ViewOf(reader.inputs[1]);
@@ -233,7 +244,7 @@ class Scheduler {
       if (uses_[tensor] == 0) continue;
       views_[tensor] = pieces_[tensor];
       if (views_[tensor].memory < 0) Place(tensor, {});
-      builder.Store(tensor, views_[tensor]);
+      builder.Store(*op, views_[tensor]);
     }
     if (builder.outputs.empty() && builder.loop.Checks().empty()) return absl::OkStatus();
     schedule_.AddLoop(std::move(builder.loop), builder.inputs, builder.outputs);

@@ -139,6 +139,10 @@ class Specializer {
       if (graph_.tensors[inputs[0].tensor].dtype == node.type().dtype) return inputs;
       return node.Blame(Invalid("its variable has another dtype"));
     }
+    if (node.Is("VariableShape")) {
+      const Dims dims = graph_.tensors[inputs[0].tensor].dims;
+      return Values{{graph_.AddConstant(Tensor::OfIndices(node.type().dtype, {std::ssize(dims)}, dims))}};
+    }
     std::vector<int> tensors(inputs.size());
     std::ranges::transform(inputs, tensors.begin(), &StaticValue::tensor);
     ASSIGN_OR_RETURN(tensors, ops_.Add(node, tensors));
@@ -210,7 +214,7 @@ bool CanSpecialize(const Node& node) {
   if (std::ranges::any_of(node.inputs(), [](Value input) { return input.type().is_ref; }))
     return false;
   return IsTensorOp(node) || IsLoop(node) || IsIf(node) || IsListOp(node) ||
-         node.Is("ReadVariableOp") || node.Is("NoOp") || node.Has(Trait::kCall) ||
+         node.Is("ReadVariableOp") || (node.Is("VariableShape") && IsIndex(node.type().dtype)) || node.Is("NoOp") || node.Has(Trait::kCall) ||
          (node.Has(Trait::kIdentity) && node.Has(Trait::kCompilable));
 }
 

@@ -21,6 +21,11 @@ int StaticGraph::Emit(StaticOp op, DType dtype, const Dims& dims) {
   return ops.emplace_back(std::move(op)).outputs[0];
 }
 
+Dims ResultOf(const Convolution& conv) {
+  return {conv.batch, conv.window.axes[0].output, conv.window.axes[1].output,
+          conv.groups * conv.outputs};
+}
+
 bool HasChannelsFirst(const StaticOp& layer) {
   return layer.node->attrs().String("data_format") == "NCHW";
 }

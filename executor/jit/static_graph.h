@@ -5,6 +5,7 @@
 // kinds that the scheduler knows. Tensors are named by their index.
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,7 @@ namespace graphopt {
 enum class OpKind : uint8_t {
   kMap,           // An elementwise op whose inputs broadcast by NumPy's rule.
   kReduce,        // Folds the last axis, to size 1, with an elementwise op.
+  kColumnSum,     // Sums floats over axes before the last, to size 1.
   kReshape,       // The same elements in their order.
   kRestride,      // A transpose or a slice.
   kGather,        // (params, indices) along `axis`.
@@ -45,6 +47,7 @@ struct StaticOp {
   Tensor identity;               // For kReduce: the value that it starts from.
   std::vector<AxisWalk> walks;   // For kRestride.
   int axis = 0;
+  std::optional<Convolution> convolution;    // For a kLayer that is one.
   Ending ending;                             // For kLayer, whose last inputs serve it.
   std::shared_ptr<const AttrMap> own_attrs;  // If those of the node do not apply.
 };
@@ -71,6 +74,9 @@ struct StaticGraph {
   std::vector<int> outputs;
   Members members;
 };
+
+// Of a 2-D convolution, with its channels last.
+Dims ResultOf(const Convolution& conv);
 
 // Whether a kLayer is a convolution whose tensors have their channels on axis 1.
 bool HasChannelsFirst(const StaticOp& layer);

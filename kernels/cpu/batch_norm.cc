@@ -7,6 +7,7 @@
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
+#include "kernels/cpu/channel_sums.h"
 
 namespace graphopt {
 namespace {
@@ -22,32 +23,25 @@ struct BatchNorm {
   bool ends_in_relu;
 };
 
-// The mean over each channel of `term(element, channel)`. `sums` has room for the channels.
+// The mean over each channel of `term(element, channel)`.
 template <typename Term>
-void ChannelMeans(const float* x, AxisSplit split, const Term& term, double* sums, float* means) {
-  std::fill_n(sums, split.size, 0.0);
-  for (int64_t outer = 0; outer < split.outer; ++outer) {
-    for (int64_t channel = 0; channel < split.size; ++channel) {
-      double sum = 0;
-      for (int64_t i = 0; i < split.inner; ++i) sum += term(*x++, channel);
-      sums[channel] += sum;
-    }
-  }
+void ChannelMeans(AxisSplit split, const Term& term, const KernelCall& call, float* means) {
+  auto terms = [term, x = call.Input<float>(kX)](int64_t i, int64_t c) { return std::array{term(x[i], c)}; };
+  const double* const sums = ChannelSums<1>(split).Take(terms, call.scratch, call.pool);
   const auto count = static_cast<double>(split.outer * split.inner);
   for (int64_t i = 0; i < split.size; ++i) means[i] = static_cast<float>(sums[i] / count);
 }
 
 void MeasureMoments(const BatchNorm& norm, const KernelCall& call) {
-  const auto* x = call.Input<float>(kX);
-  auto* sums = static_cast<double*>(call.scratch);
+  
   auto* mean = call.Output<float>(kBatchMean);
   auto* variance = call.Output<float>(kBatchVariance);
   auto element = [](double value, int64_t /*channel*/) { return value; };
-  auto squared_deviation = [&](double value, int64_t channel) {
+  auto squared_deviation = [mean](double value, int64_t channel) {
     return (value - mean[channel]) * (value - mean[channel]);
   };
-  ChannelMeans(x, norm.x, element, sums, mean);
-  ChannelMeans(x, norm.x, squared_deviation, sums, variance);
+  ChannelMeans(norm.x, element, call, mean);
+  ChannelMeans(norm.x, squared_deviation, call, variance);
 
   // The running variance is the unbiased one.
   const auto count = static_cast<float>(norm.x.outer * norm.x.inner);
@@ -143,7 +137,7 @@ absl::StatusOr<Kernel> BatchNormKernel(KernelSetup& setup) {
     }
     return absl::OkStatus();
   };
-  return ThroughFloat(setup, {run, norm.x.size * sizeof(double)});
+  return ThroughFloat(setup, {run, ChannelSums<1>(x).scratch_bytes()});
 }
 
 }  // namespace

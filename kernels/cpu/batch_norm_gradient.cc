@@ -8,6 +8,7 @@
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
+#include "kernels/cpu/channel_sums.h"
 
 namespace graphopt {
 namespace {
@@ -21,61 +22,46 @@ struct Norm {
   bool is_training;
 };
 
-// Calls `visit(element, channel)` on the channels [begin, end), in the order of memory.
-template <typename Visit>
-void ForEachElement(AxisSplit x, int64_t begin, int64_t end, const Visit& visit) {
-  for (int64_t outer = 0; outer < x.outer; ++outer) {
-    const int64_t first = outer * x.size;
-    if (x.inner == 1) {
-      for (int64_t c = begin; c < end; ++c) visit(first + c, c);
-      continue;
-    }
-    for (int64_t c = begin; c < end; ++c) {
-      for (int64_t i = 0; i < x.inner; ++i) visit(((first + c) * x.inner) + i, c);
-    }
-  }
-}
-
-// Three vectors along the channels, in the scratch memory.
+// Three vectors along the channels, in the scratch memory after the sums.
 constexpr int kScratchVectors = 3;
 
-void BackpropChannels(const Norm& norm, const KernelCall& call, int64_t begin, int64_t end) {
+GRAPHOPT_WIDE_VECTORS void BackpropRows(const Norm norm, const KernelCall& call, const float* shift, int64_t begin, int64_t end) {
   const auto* dy = call.Input<float>(kDy);
   const auto* x = call.Input<float>(kX);
   const auto* mean = call.Input<float>(kMean);
   auto* dx = call.Output<float>(kDx);
-  auto* shift = static_cast<double*>(call.scratch);  // The sum of dy, then its mean.
-  double* slope = shift + norm.x.size;  // The sum of dy (x - mean), then dy's trend along x.
-  double* factor = slope + norm.x.size;
-  std::fill(shift + begin, shift + end, 0.0);
-  std::fill(slope + begin, slope + end, 0.0);
-  ForEachElement(norm.x, begin, end, [=](int64_t i, int64_t c) {
-    shift[c] += dy[i];
-    slope[c] += dy[i] * (x[i] - mean[c]);
-  });
-  const auto count = static_cast<double>(norm.x.outer * norm.x.inner);
-  for (int64_t c = begin; c < end; ++c) {
-    const double variance = call.Input<float>(kVariance)[c] + norm.epsilon;
-    call.Output<float>(kDOffset)[c] = shift[c];
-    call.Output<float>(kDScale)[c] = count == 0 ? 0 : slope[c] / std::sqrt(variance);
-    factor[c] = call.Input<float>(kScale)[c] / std::sqrt(variance);
-    shift[c] /= count;
-    slope[c] /= count * variance;
-  }
+  const float* slope = shift + norm.x.size;
+  const float* factor = slope + norm.x.size;
   if (!norm.is_training) {  // The moments do not depend on x.
-    ForEachElement(norm.x, begin, end, [=](int64_t i, int64_t c) { dx[i] = dy[i] * factor[c]; });
+    ForEachInChannels(norm.x, begin, end, [=](int64_t i, int64_t c) { dx[i] = dy[i] * factor[c]; });
     return;
   }
-  ForEachElement(norm.x, begin, end, [=](int64_t i, int64_t c) {
+  ForEachInChannels(norm.x, begin, end, [=](int64_t i, int64_t c) {
     dx[i] = (dy[i] - shift[c] - ((x[i] - mean[c]) * slope[c])) * factor[c];
   });
 }
 
 absl::Status Backprop(const Norm& norm, const KernelCall& call) {
-  const int64_t block = norm.x.inner == 1 ? 16 : 1;  // Threads get whole cache lines.
-  const int64_t cost = 3 * block * norm.x.outer * norm.x.inner;
-  call.pool.ParallelFor(CeilDiv(norm.x.size, block), cost + 1, [&](int64_t begin, int64_t end) {
-    BackpropChannels(norm, call, begin * block, std::min(end * block, norm.x.size));
+  auto terms = [dy = call.Input<float>(kDy), x = call.Input<float>(kX), mean = call.Input<float>(kMean)](int64_t i, int64_t c) {
+    return std::array<double, 2>{dy[i], dy[i] * (x[i] - mean[c])};
+  };
+  const ChannelSums<2> summer(norm.x);
+  const double* const sums = summer.Take(terms, call.scratch, call.pool);
+  const int64_t channels = norm.x.size;
+  float* const shift = static_cast<float*>(call.scratch) + (summer.scratch_bytes() / sizeof(float));  // The mean of dy.
+  float* const slope = shift + channels;  // The trend of dy along x.
+  float* const factor = slope + channels;
+  const auto count = static_cast<double>(norm.x.outer * norm.x.inner);
+  for (int64_t c = 0; c < channels; ++c) {
+    const double variance = call.Input<float>(kVariance)[c] + norm.epsilon;
+    call.Output<float>(kDOffset)[c] = sums[c];
+    call.Output<float>(kDScale)[c] = count == 0 ? 0 : sums[channels + c] / std::sqrt(variance);
+    factor[c] = call.Input<float>(kScale)[c] / std::sqrt(variance);
+    shift[c] = sums[c] / count;
+    slope[c] = sums[channels + c] / (count * variance);
+  }
+  call.pool.ParallelFor(norm.x.outer, 4 + (channels * norm.x.inner / 2), [&](int64_t begin, int64_t end) {
+    BackpropRows(norm, call, shift, begin, end);
   });
   return absl::OkStatus();
 }
@@ -85,10 +71,10 @@ absl::StatusOr<Kernel> BatchNormGradKernel(KernelSetup& setup) {
   if (setup.dtype(kMean) != DType::kFloat) return setup.Unsupported(setup.dtype(kMean));
   const AttrMap& attrs = setup.attrs();
   AxisSplit x = SplitAt(setup.dims(kX), attrs.String("data_format").find('C'));
-  if (x.inner == 0) x.outer = 0;  // An empty tensor may have any number of rows.
+  if (x.inner == 0 || x.size == 0) x.outer = 0;  // An empty tensor may have any number of rows.
   const Norm norm{x, attrs.Float("epsilon"), attrs.Bool("is_training")};
   return ThroughFloat(setup,
-                      {std::bind_front(Backprop, norm), kScratchVectors * x.size * sizeof(double)});
+                      {std::bind_front(Backprop, norm), ChannelSums<2>(x).scratch_bytes() + (kScratchVectors * x.size * sizeof(float))});
 }
 
 }  // namespace

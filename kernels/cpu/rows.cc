@@ -1,5 +1,7 @@
 #include "kernels/cpu/rows.h"
 
+#include <immintrin.h>
+
 #include <algorithm>
 #include <complex>
 #include <cstring>
@@ -45,6 +47,18 @@ void Update(const void* __restrict from, void* __restrict to, int64_t count) {
 
 GRAPHOPT_WIDE_VECTORS void AddFloats(const void* from, void* to, int64_t count) {
   Update<RowOp::kAdd, float>(from, to, count);
+}
+
+[[gnu::target("f16c")]] void AddHalves(const void* from, void* to, int64_t count) {
+  constexpr int64_t kLanes = 8;
+  const auto* terms = static_cast<const __m128i*>(from);
+  auto* sums = static_cast<__m128i*>(to);
+  for (; count >= kLanes; count -= kLanes, ++terms, ++sums) {
+    const __m256 sum =
+        _mm256_cvtph_ps(_mm_loadu_si128(sums)) + _mm256_cvtph_ps(_mm_loadu_si128(terms));
+    _mm_storeu_si128(sums, _mm256_cvtps_ph(sum, _MM_FROUND_TO_NEAREST_INT));
+  }
+  Update<RowOp::kAdd, Half>(terms, sums, count);
 }
 
 template <size_t size>
@@ -117,6 +131,7 @@ RowUpdate RowUpdateFor(DType dtype, RowOp op) {
     case RowOp::kAssign:
       return AssignFor(dtype);
     case RowOp::kAdd:
+      if (dtype == DType::kHalf && __builtin_cpu_supports("f16c")) return AddHalves;
       return dtype == DType::kFloat ? AddFloats : ArithmeticFor<RowOp::kAdd>(dtype);
     case RowOp::kSub:
       return ArithmeticFor<RowOp::kSub>(dtype);

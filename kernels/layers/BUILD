@@ -17,6 +17,7 @@ cc_library(
         "kernels.h",
         "layer.h",
     ],
+    copts = ["-fno-trapping-math"],  # Lets the compiler vectorize the pools' selections.
     visibility = ["//:from_kernels"],
     deps = [
         "//graph/ops",

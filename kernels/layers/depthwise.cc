@@ -40,6 +40,21 @@ void Depthwise::RunRow(const ImageRows& input, const float* filter, int64_t row,
   absl::InlinedVector<int64_t, 8> tap_rows(down.count);
   for (int64_t tap = 0; tap < down.count; ++tap)
     tap_rows[tap] = input.OffsetOf(y + (tap * height_.dilation));
+  if (width_.size == 3 && width_.dilation == 1 && width_.stride <= 2 && down.count >= 1 &&
+      down.count <= 3) {
+    tiles_.slide({.pixels = width_.output,
+                  .channels = channels_,
+                  .input = input.data,
+                  .input_tap_rows = tap_rows.data(),
+                  .tap_rows = down.count,
+                  .input_pixels = width_.input,
+                  .pad_before = width_.pad_before,
+                  .stride = width_.stride,
+                  .filter = filter + (down.first * width_.size * channels_),
+                  .result = result,
+                  .ending = ending});
+    return;
+  }
   for (const auto& [x, pixels, across] : spans_) {
     tiles_.depthwise({.pixels = pixels,
                       .channels = channels_,

@@ -1,8 +1,9 @@
 // Average and maximum pools in two and three dimensions.
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <limits>
+#include <functional>
+#include <algorithm>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -12,33 +13,34 @@
 namespace graphopt {
 namespace {
 
-template <typename T>
-using Pixel = Eigen::Array<T, Eigen::Dynamic, 1>;
+// Folds each window with `combine`, and stores `finish(result, pixels)`.
+template <typename T, typename Combine, typename Finish>
+absl::Status FoldWindows(const Pooling& pooling, const KernelCall& call, T start, Combine combine, Finish finish) {
+  const T* const input = call.Input<T>(0);
+  T* const output = call.Output<T>();
+  return pooling.Gather<T>(call, [&](const Patch& patch, int64_t at) {
+    pooling.ForEachBlock([&]<int kLanes>(int64_t channel) {
+      T folded[kLanes];
+      std::fill_n(folded, kLanes, start);
+      patch.ForEachPixel([&](int64_t pixel) {
+#pragma GCC unroll 1  // Unrolled, it would not become one vector operation.
+        for (int i = 0; i < kLanes; ++i) folded[i] = combine(folded[i], input[pixel + channel + i]);
+      });
+      for (int i = 0; i < kLanes; ++i) output[at + channel + i] = finish(folded[i], patch.pixels());
+    });
+  });
+}
 
 template <typename T>
 absl::Status Average(const Pooling& pooling, const KernelCall& call) {
-  const T* const input = call.Input<T>(0);
-  return pooling.Gather(call, [&](const Patch& patch, int64_t at) {
-    Eigen::Map<Pixel<T>> pooled(call.Output<T>() + at, pooling.channels);
-    pooled.setZero();
-    patch.ForEachPixel([&](int64_t pixel) {
-      pooled += Eigen::Map<const Pixel<T>>(input + pixel, pooling.channels);
-    });
-    pooled /= static_cast<T>(patch.pixels());
-  });
+  return FoldWindows<T>(pooling, call, 0, std::plus(), [](T sum, int64_t pixels) { return sum / static_cast<T>(pixels); });
 }
 
 // As in TensorFlow, a maximum starts from the lowest finite number and passes over NaN.
 template <typename T>
 absl::Status Maximum(const Pooling& pooling, const KernelCall& call) {
-  const T* const input = call.Input<T>(0);
-  return pooling.Gather(call, [&](const Patch& patch, int64_t at) {
-    Eigen::Map<Pixel<T>> pooled(call.Output<T>() + at, pooling.channels);
-    pooled.setConstant(std::numeric_limits<T>::lowest());
-    patch.ForEachPixel([&](int64_t pixel) {
-      pooled = pooled.max(Eigen::Map<const Pixel<T>>(input + pixel, pooling.channels));
-    });
-  });
+  return FoldWindows<T>(pooling, call, std::numeric_limits<T>::lowest(), [](T peak, T value) { return peak < value ? value : peak; },
+                        [](T peak, int64_t /*pixels*/) { return peak; });
 }
 
 template <typename T>

@@ -32,10 +32,30 @@ absl::Status SpreadEvenly(const Pooling& pooling, const KernelCall& call) {
 template <typename T>
 absl::Status GiveToFirstMaximum(const Pooling& pooling, const KernelCall& call) {
   return pooling.Scatter<T>(call, [&](const Patch& patch, int64_t at) {
-    for (int64_t c = 0; c < pooling.channels; ++c) {
-      T& sum = call.Output<T>()[patch.Argmax(call.Input<T>(kImage), c)];
-      sum = WrappingSum(sum, call.Input<T>(kGradient)[at + c]);
-    }
+    pooling.ForEachBlock([&]<int kLanes>(int64_t channel) {
+      const T* const image = call.Input<T>(kImage) + channel;
+      T peak[kLanes];
+      T gradient[kLanes];
+      std::copy_n(image + patch.first, kLanes, peak);
+      std::copy_n(call.Input<T>(kGradient) + at + channel, kLanes, gradient);
+      uint32_t best[kLanes] = {};  // Places in the window.
+      uint32_t place = 0;
+      patch.ForEachPixel([&](int64_t pixel) {
+#pragma GCC unroll 1
+        for (int i = 0; i < kLanes; ++i) {
+          best[i] = peak[i] < image[pixel + i] ? place : best[i];
+          peak[i] = peak[i] < image[pixel + i] ? image[pixel + i] : peak[i];
+        }
+        ++place;
+      });
+      place = 0;
+      patch.ForEachPixel([&](int64_t pixel) {
+        T* const sums = call.Output<T>() + pixel + channel;
+#pragma GCC unroll 1
+        for (int i = 0; i < kLanes; ++i) sums[i] = WrappingSum(sums[i], best[i] == place ? gradient[i] : T{0});
+        ++place;
+      });
+    });
   });
 }
 

@@ -15,6 +15,7 @@
 #include "graph/status_macros.h"
 #include "kernels/cpu/widening.h"
 #include "kernels/kernel.h"
+#include "kernels/cpu/loops.h"
 
 namespace graphopt {
 
@@ -78,11 +79,36 @@ struct Pooling {
     }
   }
 
-  // ForEachPatch for an output that is shaped like the pool's result.
   template <typename Visit>
-  absl::Status Gather(const KernelCall& call, const Visit& visit) const {
+  GRAPHOPT_WIDE_VECTORS void ForEachPatchWithVectors(int64_t begin, int64_t end, const Visit& visit) const {
+    ForEachPatch(begin, end, visit);
+  }
+
+  // Only float is worth a copy of the code for each instruction set.
+  template <typename T, typename Visit>
+  void ForEachPatchOf(int64_t begin, int64_t end, const Visit& visit) const {
+    if constexpr (std::is_same_v<T, float>) {
+      ForEachPatchWithVectors(begin, end, visit);
+    } else {
+      ForEachPatch(begin, end, visit);
+    }
+  }
+
+  // Calls `visit<kLanes>(first channel)` for blocks of channels whose values fit in registers.
+  template <typename Visit>
+  void ForEachBlock(const Visit& visit) const {
+    constexpr int kLanes = 16;
+    int64_t channel = 0;
+    for (; channel + kLanes <= channels; channel += kLanes) visit.template operator()<kLanes>(channel);
+    for (; channel + 4 <= channels; channel += 4) visit.template operator()<4>(channel);
+    for (; channel < channels; ++channel) visit.template operator()<1>(channel);
+  }
+
+  // ForEachPatch for an output that is shaped like the pool's result.
+  template <typename T = void, typename Visit>
+ absl::Status Gather(const KernelCall& call, const Visit& visit) const {
     call.pool.ParallelFor(images * RowsOfResult(), CostOfRow(),
-                          [&](int64_t begin, int64_t end) { ForEachPatch(begin, end, visit); });
+                          [&](int64_t begin, int64_t end) { ForEachPatchOf<T>(begin, end, visit); });
     return absl::OkStatus();
   }
 
@@ -92,7 +118,7 @@ struct Pooling {
     call.pool.ParallelFor(images, 4 * ImageSize(), [&](int64_t begin, int64_t end) {
       for (int64_t image = begin; image < end; ++image) {
         std::fill_n(call.Output<T>() + (image * ImageSize()), ImageSize(), 0);
-        ForEachPatch(image * RowsOfResult(), (image + 1) * RowsOfResult(), visit);
+        ForEachPatchOf<T>(image * RowsOfResult(), (image + 1) * RowsOfResult(), visit);
       }
     });
     return absl::OkStatus();

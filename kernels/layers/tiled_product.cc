@@ -118,8 +118,9 @@ TiledProduct::TiledProduct(Left left, Right right, int threads)
   depth_block_ = unit * CeilDiv(right.rows / unit, CeilDiv(right.rows, deepest));
   const int64_t tallest = std::clamp(kRowBlockSize / depth_block_, 8 * kRows, kMostRowsInBlock);
   int64_t blocks = CeilDiv(left_.rows, tallest);
-  // Threads share out the larger operand.
-  if (left_.rows >= right.columns && left_.rows >= 4 * kRows * threads)
+  // Rows are what the ops before and after share out too, so they stay in one core's cache. That is
+  // worth reading all of the right operand, unless there are too few of them to hide its latency.
+  if (left_.rows >= (left_.rows >= right.columns ? 4 : 8) * kRows * threads)
     blocks = threads * CeilDiv(blocks, threads);
   row_block_ = kRows * CeilDiv(left_.rows, blocks * kRows);
   row_blocks_ = CeilDiv(left_.rows, row_block_);

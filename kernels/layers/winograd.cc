@@ -231,7 +231,7 @@ class Winograd {
 
 // Costs are a core's cycles. The larger filter of the form must come from memory in each run.
 int WinogradSide(const Convolution& convolution) {
-  constexpr double kCyclesPerWeight = 1;
+  constexpr double kCyclesPerWeight = 0.7;
   constexpr double kCyclesPerTransformedVector = 8;
   auto is_plain = [](const WindowAxis& axis) {
     return axis.size == kTaps && axis.stride == 1 && axis.dilation == 1;

@@ -1,4 +1,4 @@
-// The loops of a DepthwiseRun.
+// The loops of a DepthwiseRun and a DepthwiseSlide.
 
 template <int kPixels, int kCount, bool kRagged>
 [[gnu::always_inline]] inline void DepthwiseTile(const DepthwiseRun& run, int64_t pixel, int64_t channel) {
@@ -37,4 +37,56 @@ void Depthwise(const DepthwiseRun& run) {
   int64_t pixel = 0;
   for (; pixel + kPixels <= run.pixels; pixel += kPixels) DepthwisePixels<kPixels, 2>(run, pixel);
   for (; pixel < run.pixels; ++pixel) DepthwisePixels<1, 6>(run, pixel);
+}
+
+// The filter stays in registers, and each column of the input is loaded once for the sums that it is in.
+template <int kRows, int kStride, bool kRagged>
+[[gnu::always_inline]] inline void SlideVector(const DepthwiseSlide& slide, int64_t channel) {
+  const Row<1, kRagged> row(slide.channels - channel);
+  Vector weights[kRows][3];
+  Unrolled<kRows * 3>([&](int i) GRAPHOPT_INLINE { weights[i / 3][i % 3] = row.Load(slide.filter + (i * slide.channels) + channel, 0); });
+  const float* rows[kRows];
+  Unrolled<kRows>([&](int y) GRAPHOPT_INLINE { rows[y] = slide.input + slide.input_tap_rows[y] + channel; });
+  const auto width = static_cast<uint64_t>(slide.input_pixels * slide.channels);
+  int64_t at = -slide.pad_before * slide.channels;
+  // Adds the next column to the sums that meet it with their first, second and last taps.
+  auto take = [&](Vector* first, Vector* second, Vector* last) GRAPHOPT_INLINE {
+    if (first != nullptr) *first = Vector{};
+    if (static_cast<uint64_t>(at) < width) [[likely]] {
+      Unrolled<kRows>([&](int y) GRAPHOPT_INLINE {
+        const Vector value = row.Load(rows[y] + at, 0);
+        if (first != nullptr) *first = MultiplyAdd(value, weights[y][0], *first);
+        if (second != nullptr) *second = MultiplyAdd(value, weights[y][1], *second);
+        if (last != nullptr) *last = MultiplyAdd(value, weights[y][2], *last);
+      });
+    }
+    at += slide.channels;
+  };
+  Vector current;
+  Vector next;
+  take(&current, nullptr, nullptr);
+  if (kStride == 1) take(&next, &current, nullptr);
+  for (int64_t element = channel; element < slide.pixels * slide.channels; element += slide.channels) {
+    Vector sum[1][1] = {{current}};
+    if constexpr (kStride == 1) {
+      current = next;
+      take(&next, &current, &sum[0][0]);
+    } else {
+      take(nullptr, &sum[0][0], nullptr);
+      take(&current, nullptr, &sum[0][0]);
+    }
+    Finish(sum, row, slide.ending.At(channel, element), slide.result + element, 0);
+  }
+}
+
+template <int kRows, int kStride>
+void Slide(const DepthwiseSlide slide) {
+  int64_t channel = 0;
+  for (; channel + kLanes <= slide.channels; channel += kLanes) SlideVector<kRows, kStride, false>(slide, channel);
+  if (channel < slide.channels) SlideVector<kRows, kStride, true>(slide, channel);
+}
+
+void SlideDepthwise(const DepthwiseSlide& slide) {
+  constexpr void (*kByShape[3][2])(DepthwiseSlide) = {{Slide<1, 1>, Slide<1, 2>}, {Slide<2, 1>, Slide<2, 2>}, {Slide<3, 1>, Slide<3, 2>}};
+  kByShape[slide.tap_rows - 1][slide.stride - 1](slide);
 }

@@ -30,25 +30,40 @@ template <int kCount, typename Body>
 
 #define GRAPHOPT_INLINE __attribute__((always_inline))
 
+// Hides where a pointer comes from. Otherwise GCC works out each address of a tile ahead of its loop,
+// and spills them all.
+template <typename T>
+[[gnu::always_inline]] inline T* Opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+// Calls `body(sum, where its row starts, its index there)` for each sum of a tile.
+template <int kRows, int kCount, typename T, typename Body>
+[[gnu::always_inline]] inline void ForEachSum(Vector (&sums)[kRows][kCount], T* start, int64_t stride, const Body& body) {
+  Unrolled<kRows>([&](int r) GRAPHOPT_INLINE {
+    if (kRows > 1) start = Opaque(start);
+    Unrolled<kCount>([&](int v) GRAPHOPT_INLINE { body(sums[r][v], start, v); });
+    start += stride;
+  });
+}
+
 // `ending` and `result` are for the tile's first row and column.
 template <int kRows, int kCount, bool kRagged>
 [[gnu::always_inline]] inline void Finish(Vector (&sums)[kRows][kCount], const Row<kCount, kRagged>& row,
                                           const TileEnding ending, float* result, int64_t stride) {
-  auto each = [&](const auto& body) GRAPHOPT_INLINE {
-    Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE { body(sums[i / kCount][i % kCount], i / kCount, i % kCount); });
-  };
   if (ending.bias != nullptr) {
-    each([&](Vector& sum, int /*r*/, int v) GRAPHOPT_INLINE { sum += row.Load(ending.bias, v); });
+    Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE { sums[i % kRows][i / kRows] += row.Load(ending.bias, i / kRows); });
   }
   if (ending.residual != nullptr) {
-    each([&](Vector& sum, int r, int v) GRAPHOPT_INLINE { sum += row.Load(ending.residual + (r * stride), v); });
+    ForEachSum(sums, ending.residual, stride, [&](Vector& sum, const float* start, int v) GRAPHOPT_INLINE { sum += row.Load(start, v); });
   }
   if (ending.clamps) {
     // Adding 0 turns a -0 into 0, as Relu does.
     const Vector limit = Splat(ending.limit);
-    each([&](Vector& sum, int /*r*/, int /*v*/) GRAPHOPT_INLINE { sum = Clamp(sum, limit) + Vector{}; });
+    Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE { sums[i / kCount][i % kCount] = Clamp(sums[i / kCount][i % kCount], limit) + Vector{}; });
   }
-  each([&](Vector& sum, int r, int v) GRAPHOPT_INLINE { row.Store(result + (r * stride), v, sum); });
+  ForEachSum(sums, result, stride, [&](Vector& sum, float* start, int v) GRAPHOPT_INLINE { row.Store(start, v, sum); });
 }
 
 #include "kernels/tiles/depthwise.inc"
@@ -62,6 +77,7 @@ constexpr TileKernels kKernels = {kLanes,
                                   kVectors * kLanes,
                                   Multiply<>,
                                   Depthwise,
+                                  SlideDepthwise,
                                   MultiplyDots,
                                   {TransformInput<2>, TransformOutput<2>},
                                   {TransformInput<4>, TransformOutput<4>}};

@@ -4,7 +4,7 @@
 template <int kRows, int kCount, bool kRagged>
 void MultiplyTiles(const Strip& strip, int64_t first, int64_t count) {
   // A small tile keeps several sums for each element, or each step would wait for the last.
-  constexpr int kSets = kRows * kCount <= 2 ? 4 : (kRows * kCount <= 4 ? 2 : 1);
+  constexpr int kSets = kRows * kCount <= 2 ? 4 : (kRows * kCount <= 6 ? 2 : 1);
   constexpr int kLinesPerRow = ((kCount * kLanes) + 15) / 16;
   const Row<kCount, kRagged> row(strip.columns);
   const int64_t a_step = strip.a_step;
@@ -13,16 +13,16 @@ void MultiplyTiles(const Strip& strip, int64_t first, int64_t count) {
   const int64_t fetch_step = strip.upcoming != nullptr ? std::min<int64_t>((64 * kLinesPerRow + count - 1) / count, 64) : 0;
   for (int64_t top = first; top < first + (count * kRows); top += kRows) {
     const float* a[kRows];
-    Unrolled<kRows>([&](int r) GRAPHOPT_INLINE {
-      a[r] = strip.a + (strip.row_offsets != nullptr ? strip.row_offsets[top + r] : (top + r) * strip.a_row);
-    });
+    if (strip.row_offsets != nullptr) {
+      Unrolled<kRows>([&](int r) GRAPHOPT_INLINE { a[r] = strip.a + strip.row_offsets[top + r]; });
+    } else {
+      Unrolled<kRows>([&](int r) GRAPHOPT_INLINE { a[r] = Opaque(r == 0 ? strip.a + (top * strip.a_row) : a[r - 1] + strip.a_row); });
+    }
     float* const c = strip.c + (top * strip.c_row);
     Vector sums[kSets][kRows][kCount];
     Unrolled<kSets * kRows * kCount>([&](int i) GRAPHOPT_INLINE { sums[i / (kRows * kCount)][i / kCount % kRows][i % kCount] = Vector{}; });
     if (strip.accumulates) {
-      Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE {
-        sums[0][i / kCount][i % kCount] = row.Load(c + (i / kCount * strip.c_row), i % kCount);
-      });
+      ForEachSum(sums[0], c, strip.c_row, [&](Vector& sum, const float* start, int v) GRAPHOPT_INLINE { sum = row.Load(start, v); });
     }
     const float* b = strip.b;
     int64_t at = 0;

@@ -63,6 +63,22 @@ struct DepthwiseRun {
   TileEnding ending;
 };
 
+// A whole row of a depthwise convolution's result, for a filter that is 3 taps wide and at most 3
+// high, with a stride of 1 or 2 and no dilation across.
+struct DepthwiseSlide {
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  const float* input = nullptr;
+  const int64_t* input_tap_rows = nullptr;  // Where each row under the filter starts.
+  int64_t tap_rows = 0;
+  int64_t input_pixels = 0;
+  int64_t pad_before = 0;
+  int64_t stride = 1;
+  const float* filter = nullptr;
+  float* result = nullptr;
+  TileEnding ending;
+};
+
 // A product whose operands are both contiguous along the depth, so that vectors run along that.
 struct Dots {
   int64_t rows = 0;
@@ -116,6 +132,7 @@ struct TileKernels {
   int panel;  // The columns of a tile.
   void (*multiply)(const Strip&);
   void (*depthwise)(const DepthwiseRun&);
+  void (*slide)(const DepthwiseSlide&);
   void (*dots)(const Dots&);
   WinogradTransforms winograd2;
   WinogradTransforms winograd4;

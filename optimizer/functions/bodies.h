@@ -44,10 +44,19 @@ class Bodies {
   absl::StatusOr<std::shared_ptr<const FunctionSpec>> Export(const FunctionSpec& original,
                                                              const FunctionBody& body);
 
+  // Equal only for equal values.
+  int NumberOf(const AttrValue& value) {
+    return numbers_.try_emplace(value, numbers_.size()).first->second;
+  }
+
   // By a description of all that went into them.
   absl::flat_hash_map<std::string, std::shared_ptr<const Wiring>> wirings;
 
  private:
+  struct HashOfAttr {
+    size_t operator()(const AttrValue& value) const { return absl::HashOf(value.Hash()); }
+  };
+
   bool Recurs(const FunctionSpec& function, const FunctionLibrary& library, int depth);
 
   Simplify simplify_;
@@ -56,6 +65,7 @@ class Bodies {
   absl::flat_hash_map<std::string, bool> recurs_;
   absl::flat_hash_map<std::string, std::string> origins_;
   absl::flat_hash_map<size_t, std::vector<std::shared_ptr<const FunctionSpec>>> exported_;
+  absl::flat_hash_map<AttrValue, int, HashOfAttr> numbers_;
   int last_suffix_ = 0;
 };
 

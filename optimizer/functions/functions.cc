@@ -119,7 +119,8 @@ class Specializer {
     for (const FunctionRef& function : OpenNode::FunctionsOf(node_)) {
       absl::StrAppend(&key, "\n", function.name);
       for (const auto& [name, value] : function.attrs.entries()) {
-        if (!name.starts_with('_')) absl::StrAppend(&key, " ", name, "=", value.Hash());
+        if (!name.starts_with('_'))
+          absl::StrAppend(&key, " ", name, "=", context_.bodies.NumberOf(value));
       }
     }
     for (const ValueType& type : types_) {

@@ -58,6 +58,7 @@ TEST_F(UsageTest, MisspellingsGetTheNearestName) {
   EXPECT_THAT(Graphopt({"optimise"}), Fails(2, {"did you mean \"optimize\"?"}));
   EXPECT_THAT(WithFeeds("run", {"--fecth=y"}), Fails(2, {"did you mean \"--fetch\"?"}));
   EXPECT_THAT(WithFeeds("run", {"-fetch=y"}), Fails(2, {"did you mean \"--fetch\"?"}));
+  EXPECT_THAT(WithFeeds("run", {"--fetch=y", "--threads=0"}), Fails(2, {"--threads takes"}));
   EXPECT_THAT(WithFeeds("run", {"--jit=allways"}), Fails(2, {"did you mean \"always\"?"}));
   EXPECT_THAT(WithFeeds("run", {"--fetch=prodcut"}),
               Fails(1, {"error: NOT_FOUND: ", "did you mean \"product\"?"}));
@@ -124,8 +125,9 @@ TEST_F(OptimizeTest, AFailureLeavesTheOldOutput) {
 }
 
 TEST_F(RunTest, EveryModeGivesTheSameAnswer) {
-  for (const char* flag : {"--jit=off", "--jit=auto", "--jit=always", "--no-optimize",
-                           "--fast-math", "--device=cpu", "--init=six"}) {
+  for (const char* flag :
+       {"--jit=off", "--jit=auto", "--jit=always", "--no-optimize", "--threads=1", "--threads=5",
+        "--fast-math", "--device=cpu", "--init=six"}) {
     EXPECT_EQ(WithFeeds("run", {"--fetch=y", flag}).out, kResult) << flag;
   }
 }

@@ -2,8 +2,10 @@
 
   execute    steady step, time to the first result and peak memory
   optimize   optimizer time and nodes left, beside Grappler
+  serve      steps from a stock client: a scalar one, and batches of random sizes
 
-By default both modes run on every workload. Tables go to standard output, as Markdown.
+By default all modes run, on the nine workloads; `others` stands for the models of other kinds.
+ Tables go to standard output, as Markdown.
 """
 
 import argparse
@@ -20,7 +22,6 @@ from tools.bench.case import Case
 from tools.bench.measure import EngineError, run
 from tools.bench.report import Settings
 
-MODES = {"execute": execute.compare, "optimize": optimize.compare}
 WORKLOADS = [
     "mlp_batch1",
     "ranker",
@@ -32,11 +33,22 @@ WORKLOADS = [
     "l2hmc_train",
     "seq2seq_mixed_train",
 ]
+OTHER_KINDS = [
+    "gru_text",
+    "efficientnet_b0",
+    "densenet121",
+    "unet",
+    "deep_cross",
+    "mlp_train",
+    "cnn_train",
+    "lstm_train",
+]
 
 
 def load_workload(name: str) -> Case:
     """Generates the workload on first use, and again when its definition or TensorFlow changes."""
-    files = ("workloads.py", "training.py", "building.py", "case.py", "stock.py", "peers.yml")
+    stems = "workloads inference training other_kinds building arithmetic case stock"
+    files = [*(f"{stem}.py" for stem in stems.split()), "peers.yml"]
     sources = (Path(__file__).with_name(file) for file in files)
     version = hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
     folder = Path(os.environ["GRAPHOPT_CACHE"]) / f"workloads-{version}" / name
@@ -50,6 +62,15 @@ def load_workload(name: str) -> Case:
     return Case.load(folder)
 
 
+def compare_servers(_cases: list[Case], _settings: Settings) -> bool:
+    folder = load_workload("ranker").folder
+    print(run([sys.executable, "-m", "tools.bench.serving", str(folder)]), end="")
+    return True
+
+
+MODES = {"execute": execute.compare, "optimize": optimize.compare, "serve": compare_servers}
+
+
 def describe_machine() -> str:
     model = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
     return f"Processor: {model}, {len(os.sched_getaffinity(0))} logical cores"
@@ -61,24 +82,27 @@ def parse_arguments() -> tuple[list[str], list[str], Settings]:
         "./dev bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("words", nargs="*", metavar="MODE|WORKLOAD", help=f"workloads: {', '.join(WORKLOADS)}")
+    known_names = [*WORKLOADS, "others", *OTHER_KINDS]
+    add("words", nargs="*", metavar="MODE|WORKLOAD", help=f"workloads: {', '.join(known_names)}")
     add("--peers", default="tf,tf+onednn,tf+xla", help="default %(default)s; also openvino")
     add("--peers-only", action="store_true", help="neither build nor time graphopt")
     add("--seconds", type=float, default=3.0, help="how long to time each step; default 3")
     add("--flag", action="append", default=[], help="for `graphopt bench`, as in --flag=--jit=off")
     args = parser.parse_intermixed_args()
     peers = args.peers.split(",")
-    for given, known in ((args.words, [*MODES, *WORKLOADS]), (peers, list(execute.PEERS))):
+    for given, known in ((args.words, [*MODES, *known_names]), (peers, list(execute.PEERS))):
         if unknown := [word for word in given if word not in known]:
             parser.error(f"unknown name '{unknown[0]}'; choose from {', '.join(known)}")
     modes = [mode for mode in MODES if mode in args.words] or list(MODES)
-    names = [name for name in WORKLOADS if name in args.words] or WORKLOADS
+    words = args.words + (OTHER_KINDS if "others" in args.words else [])
+    names = [name for name in WORKLOADS + OTHER_KINDS if name in words] or WORKLOADS
     return modes, names, Settings(peers, not args.peers_only, args.seconds, args.flag)
 
 
 def main() -> int:
     modes, names, settings = parse_arguments()
-    if settings.with_graphopt and subprocess.call(["./dev", "build"], stdout=sys.stderr) != 0:
+    build = ["./dev", "bazel", "build", "//tools:graphopt", "//tools/bench:peak"]
+    if settings.with_graphopt and subprocess.call(build, stdout=sys.stderr) != 0:
         return 1
     try:
         cases = [load_workload(name) for name in names]

@@ -25,6 +25,7 @@ class Case:
     rtol: float
     atol: float
     init: str | None  # For a training step: the node that sets its variables.
+    operations: int  # Those of its products and convolutions.
 
     @classmethod
     def load(cls, folder: Path) -> Case:

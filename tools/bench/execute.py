@@ -10,6 +10,7 @@ from tools.bench.case import Case
 from tools.bench.measure import EngineError, Figures, measure, measure_worker
 from tools.bench.report import GRAPHOPT, Settings, attempt, cell, print_table
 
+PEAK = "bazel-bin/tools/bench/peak"
 XLA_FLAGS = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_enable_lazy_compilation=false"
 PEERS: dict[str, dict[str, str]] = {
     "tf": {},
@@ -66,11 +67,15 @@ def time_graphopt(case: Case, settings: Settings) -> Figures:
 
 
 def time_engines(case: Case, settings: Settings) -> Results:
-    results = {
-        p: attempt(f"{case.name}: {p}", time_peer, p, case, settings) for p in settings.peers
-    }
+    results: Results = dict.fromkeys(settings.peers)
+    for peer in settings.peers:
+        if not (peer == "openvino" and case.init):  # It does not train.
+            results[peer] = attempt(f"{case.name}: {peer}", time_peer, peer, case, settings)
     if settings.with_graphopt:
         results["graphopt"] = attempt(f"{case.name}: graphopt", time_graphopt, case, settings)
+    if figures := results.get("graphopt"):
+        peak = measure([PEAK])["flops"]  # Just now, as a shared machine's speed drifts.
+        figures["share_of_peak"] = case.operations / (figures["median_us"] * 1e-6) / peak
     return results
 
 
@@ -94,14 +99,19 @@ def print_tables(workloads: dict[str, Results]) -> None:
             header.append("Best peer / graphopt")
             for row, ratio in zip(rows, leads, strict=True):
                 row.append(f"{ratio:.2f}" if ratio else "")
+            if key == "median_us":
+                header.append("Share of peak")
+                for row, results in zip(rows, workloads.values(), strict=True):
+                    row.append(cell(results["graphopt"], "share_of_peak", ".0%"))
             if len(leads) > 1 and all(leads):
                 mean = statistics.geometric_mean(filter(None, leads))
-                rows.append(["Geometric mean", *[""] * len(engines), f"{mean:.2f}"])
+                last = ["Geometric mean", *[""] * len(engines), f"{mean:.2f}"]
+                rows.append(last + [""] * (len(header) - len(last)))
         print_table(title, header, rows)
 
 
 def compare(cases: list[Case], settings: Settings) -> bool:
-    """Prints the tables. Returns whether every engine gave a figure."""
+    """Prints the tables. Returns whether graphopt gave all figures: not every peer runs every model."""
     workloads = {case.name: time_engines(case, settings) for case in cases}
     print_tables(workloads)
-    return all(all(results.values()) for results in workloads.values())
+    return all(results.get("graphopt", True) for results in workloads.values())

@@ -11,7 +11,7 @@ import sys
 
 Figures = dict[str, float]
 
-LIMIT_SECONDS = 600
+LIMIT_SECONDS = 90
 TENSORFLOW_DEFAULTS = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
 
 

@@ -28,7 +28,7 @@ def attempt(label: str, job: Callable[..., Figures], *arguments: object) -> Figu
 
 
 def cell(figures: Figures | None, key: str, spec: str, scale: float = 1.0) -> str:
-    return format(figures[key] * scale, spec) if figures else "failed"
+    return format(figures[key] * scale, spec) if figures else "none"
 
 
 def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
