@@ -101,8 +101,10 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
   const StepMaker make_step{result.graph, clustering, scope, model};
   const bool clusters_loops = clustering == Clustering::kAuto || clustering == Clustering::kAlways;
-  ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_loops ? PartitionWithLoopClusters(*result.graph) : Partition(*result.graph));
-ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
+  ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_loops
+                                                          ? PartitionWithLoopClusters(*result.graph)
+                                                          : Partition(*result.graph));
+  ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
   result.plan = SettleResults(std::move(outputs), std::move(plan));
   return result;
 }

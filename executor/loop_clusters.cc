@@ -55,9 +55,10 @@ std::optional<Region> Join(std::span<const Region> parts) {
 }  // namespace
 
 absl::StatusOr<std::vector<Region>> PartitionWithLoopClusters(const Graph& graph) {
-  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return IsLoop(*node); })) return Partition(graph);
+  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return IsLoop(*node); }))
+    return Partition(graph);
   ASSIGN_OR_RETURN(std::vector<Region> regions, Partition(graph, MayJoin));
-std::vector<Region> result;
+  std::vector<Region> result;
   int number = 0;
   for (auto begin = regions.begin(); begin != regions.end();) {
     const auto end = MayJoin(*begin) ? std::find_if_not(begin, regions.end(), MayJoin) : begin + 1;

@@ -1,12 +1,13 @@
 #include "executor/partition.h"
 
+#include <algorithm>
+
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "executor/frames.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
-#include <algorithm>
 
 namespace graphopt {
 namespace {
@@ -52,7 +53,8 @@ class Partitioner {
   }
 
   // Regions that pass the test get odd levels and other steps even ones, each as low as it can be.
-  void Gather(RegionTest gathers, std::span<const std::vector<int>> before, std::vector<int>& order) const {
+  void Gather(RegionTest gathers, std::span<const std::vector<int>> before,
+              std::vector<int>& order) const {
     std::vector<int> levels(regions_.size());
     for (const int index : order) {
       int& level = levels[index];

@@ -6,8 +6,8 @@
 
 namespace graphopt {
 
-// Makes one call of convolutions that feed each other, where the images between them would not stay
-// in the cache: the expansion, depthwise layer and projection of a mobile network, say.
+// Makes one call of each ConvolutionChain: the expansion, depthwise layer and projection of a
+// mobile network, say.
 absl::Status FuseConvolutionChains(Schedule& schedule, const Runtime& runtime);
 
 }  // namespace graphopt

@@ -79,7 +79,7 @@ absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, Convolution c
                                             std::span<View> inputs, const View& result) {
   convolution.window.channels_first = false;
   for (View& operand : inputs.first(2)) operand = schedule_.Densify(operand);
-  if (layer.ending.activation != Activation::kNone && !convolution.KeepsNan()) {
+  if (layer.ending.activation != Activation::kNone && !convolution.RunsOnTiles()) {
     for (const View& input : inputs) RequireFinite(input);
   }
   const Tensor* const weights = WeightsOf(layer);
@@ -91,7 +91,7 @@ absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, Convolution c
   schedule_.AddCall(std::move(kernel), inputs, {&result, 1});
   Call& call = schedule_.calls.back();
   call.cost += CostOfSums(result, convolution.window.Count(&WindowAxis::size) * convolution.inputs);
-  if (side == 0 && weights != nullptr && CanStartChain(convolution))
+  if (side == 0 && weights != nullptr && convolution.RunsOnTiles())
     call.convolution = {convolution, *weights, layer.ending};
   return absl::OkStatus();
 }

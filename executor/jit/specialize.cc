@@ -141,7 +141,8 @@ class Specializer {
     }
     if (node.Is("VariableShape")) {
       const Dims dims = graph_.tensors[inputs[0].tensor].dims;
-      return Values{{graph_.AddConstant(Tensor::OfIndices(node.type().dtype, {std::ssize(dims)}, dims))}};
+      return Values{
+          {graph_.AddConstant(Tensor::OfIndices(node.type().dtype, {std::ssize(dims)}, dims))}};
     }
     std::vector<int> tensors(inputs.size());
     std::ranges::transform(inputs, tensors.begin(), &StaticValue::tensor);
@@ -214,7 +215,8 @@ bool CanSpecialize(const Node& node) {
   if (std::ranges::any_of(node.inputs(), [](Value input) { return input.type().is_ref; }))
     return false;
   return IsTensorOp(node) || IsLoop(node) || IsIf(node) || IsListOp(node) ||
-         node.Is("ReadVariableOp") || (node.Is("VariableShape") && IsIndex(node.type().dtype)) || node.Is("NoOp") || node.Has(Trait::kCall) ||
+         node.Is("ReadVariableOp") || (node.Is("VariableShape") && IsIndex(node.type().dtype)) ||
+         node.Is("NoOp") || node.Has(Trait::kCall) ||
          (node.Has(Trait::kIdentity) && node.Has(Trait::kCompilable));
 }
 

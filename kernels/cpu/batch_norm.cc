@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "graph/status_macros.h"
+#include "kernels/cpu/channel_sums.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
-#include "kernels/cpu/channel_sums.h"
 
 namespace graphopt {
 namespace {
@@ -26,14 +26,15 @@ struct BatchNorm {
 // The mean over each channel of `term(element, channel)`.
 template <typename Term>
 void ChannelMeans(AxisSplit split, const Term& term, const KernelCall& call, float* means) {
-  auto terms = [term, x = call.Input<float>(kX)](int64_t i, int64_t c) { return std::array{term(x[i], c)}; };
+  auto terms = [term, x = call.Input<float>(kX)](int64_t i, int64_t c) {
+    return std::array{term(x[i], c)};
+  };
   const double* const sums = ChannelSums<1>(split).Take(terms, call.scratch, call.pool);
   const auto count = static_cast<double>(split.outer * split.inner);
   for (int64_t i = 0; i < split.size; ++i) means[i] = static_cast<float>(sums[i] / count);
 }
 
 void MeasureMoments(const BatchNorm& norm, const KernelCall& call) {
-  
   auto* mean = call.Output<float>(kBatchMean);
   auto* variance = call.Output<float>(kBatchVariance);
   auto element = [](double value, int64_t /*channel*/) { return value; };

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <functional>
 
+#include "kernels/cpu/channel_sums.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
-#include "kernels/cpu/channel_sums.h"
 
 namespace graphopt {
 namespace {
@@ -25,7 +25,8 @@ struct Norm {
 // Three vectors along the channels, in the scratch memory after the sums.
 constexpr int kScratchVectors = 3;
 
-GRAPHOPT_WIDE_VECTORS void BackpropRows(const Norm norm, const KernelCall& call, const float* shift, int64_t begin, int64_t end) {
+GRAPHOPT_WIDE_VECTORS void BackpropRows(const Norm norm, const KernelCall& call, const float* shift,
+                                        int64_t begin, int64_t end) {
   const auto* dy = call.Input<float>(kDy);
   const auto* x = call.Input<float>(kX);
   const auto* mean = call.Input<float>(kMean);
@@ -42,14 +43,16 @@ GRAPHOPT_WIDE_VECTORS void BackpropRows(const Norm norm, const KernelCall& call,
 }
 
 absl::Status Backprop(const Norm& norm, const KernelCall& call) {
-  auto terms = [dy = call.Input<float>(kDy), x = call.Input<float>(kX), mean = call.Input<float>(kMean)](int64_t i, int64_t c) {
+  auto terms = [dy = call.Input<float>(kDy), x = call.Input<float>(kX),
+                mean = call.Input<float>(kMean)](int64_t i, int64_t c) {
     return std::array<double, 2>{dy[i], dy[i] * (x[i] - mean[c])};
   };
   const ChannelSums<2> summer(norm.x);
   const double* const sums = summer.Take(terms, call.scratch, call.pool);
   const int64_t channels = norm.x.size;
-  float* const shift = static_cast<float*>(call.scratch) + (summer.scratch_bytes() / sizeof(float));  // The mean of dy.
-  float* const slope = shift + channels;  // The trend of dy along x.
+  float* const shift = static_cast<float*>(call.scratch) +
+                       (summer.scratch_bytes() / sizeof(float));  // The mean of dy.
+  float* const slope = shift + channels;                          // The trend of dy along x.
   float* const factor = slope + channels;
   const auto count = static_cast<double>(norm.x.outer * norm.x.inner);
   for (int64_t c = 0; c < channels; ++c) {
@@ -60,9 +63,9 @@ absl::Status Backprop(const Norm& norm, const KernelCall& call) {
     shift[c] = sums[c] / count;
     slope[c] = sums[channels + c] / (count * variance);
   }
-  call.pool.ParallelFor(norm.x.outer, 4 + (channels * norm.x.inner / 2), [&](int64_t begin, int64_t end) {
-    BackpropRows(norm, call, shift, begin, end);
-  });
+  call.pool.ParallelFor(
+      norm.x.outer, 4 + (channels * norm.x.inner / 2),
+      [&](int64_t begin, int64_t end) { BackpropRows(norm, call, shift, begin, end); });
   return absl::OkStatus();
 }
 
@@ -73,8 +76,9 @@ absl::StatusOr<Kernel> BatchNormGradKernel(KernelSetup& setup) {
   AxisSplit x = SplitAt(setup.dims(kX), attrs.String("data_format").find('C'));
   if (x.inner == 0 || x.size == 0) x.outer = 0;  // An empty tensor may have any number of rows.
   const Norm norm{x, attrs.Float("epsilon"), attrs.Bool("is_training")};
-  return ThroughFloat(setup,
-                      {std::bind_front(Backprop, norm), ChannelSums<2>(x).scratch_bytes() + (kScratchVectors * x.size * sizeof(float))});
+  return ThroughFloat(
+      setup, {std::bind_front(Backprop, norm),
+              ChannelSums<2>(x).scratch_bytes() + (kScratchVectors * x.size * sizeof(float))});
 }
 
 }  // namespace

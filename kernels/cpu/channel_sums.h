@@ -1,7 +1,6 @@
 #ifndef KERNELS_CPU_CHANNEL_SUMS_H_
 #define KERNELS_CPU_CHANNEL_SUMS_H_
 
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -11,8 +10,8 @@
 
 namespace graphopt {
 
-// Calls `visit(element, channel)` for the outer indices from `begin` to `end`, in the order of memory.
-// Calls for different channels must be independent.
+// Calls `visit(element, channel)` for the outer indices from `begin` to `end`, in the order of
+// memory. Calls for different channels must be independent.
 template <typename Visit>
 void ForEachInChannels(AxisSplit split, int64_t begin, int64_t end, const Visit& visit) {
   for (int64_t first = begin * split.size; first < end * split.size; first += split.size) {
@@ -33,7 +32,9 @@ template <int kSums>
 class ChannelSums {
  public:
   explicit ChannelSums(AxisSplit split)
-      : split_(split), chunks_(std::clamp<int64_t>(std::min(split.outer, split.outer * split.inner / kLeastTerms), 1, kMostChunks)) {}
+      : split_(split),
+        chunks_(std::clamp<int64_t>(std::min(split.outer, split.outer * split.inner / kLeastTerms),
+                                    1, kMostChunks)) {}
 
   size_t scratch_bytes() const { return chunks_ * kSums * split_.size * sizeof(double); }
 
@@ -42,11 +43,13 @@ class ChannelSums {
   const double* Take(const Terms& terms, void* scratch, ThreadPool& pool) const {
     auto* const sums = static_cast<double*>(scratch);
     const int64_t count = kSums * split_.size;
-    pool.ParallelFor(chunks_, split_.outer * split_.inner * count / chunks_ / 2, [&](int64_t begin, int64_t end) {
-      for (int64_t chunk = begin; chunk < end; ++chunk) {
-        SumChunk(terms, split_, split_.outer * chunk / chunks_, split_.outer * (chunk + 1) / chunks_, sums + (chunk * count));
-      }
-    });
+    pool.ParallelFor(chunks_, split_.outer * split_.inner * count / chunks_ / 2,
+                     [&](int64_t begin, int64_t end) {
+                       for (int64_t chunk = begin; chunk < end; ++chunk) {
+                         SumChunk(terms, split_, split_.outer * chunk / chunks_,
+                                  split_.outer * (chunk + 1) / chunks_, sums + (chunk * count));
+                       }
+                     });
     for (int64_t chunk = 1; chunk < chunks_; ++chunk) {
       for (int64_t i = 0; i < count; ++i) sums[i] += sums[(chunk * count) + i];
     }
@@ -58,7 +61,8 @@ class ChannelSums {
   static constexpr int64_t kMostChunks = 32;
 
   template <typename Terms>
-  GRAPHOPT_WIDE_VECTORS static void SumChunk(Terms terms, AxisSplit split, int64_t begin, int64_t end, double* sums) {
+  GRAPHOPT_WIDE_VECTORS static void SumChunk(Terms terms, AxisSplit split, int64_t begin,
+                                             int64_t end, double* sums) {
     std::fill_n(sums, kSums * split.size, 0.0);
     ForEachInChannels(split, begin, end, [&](int64_t element, int64_t channel) {
       const std::array<double, kSums> values = terms(element, channel);

@@ -97,11 +97,9 @@ absl::StatusOr<Convolution> Convolution::Of(const OpDef& op, const AttrMap& attr
   return convolution;
 }
 
-bool Convolution::KeepsNan() const { return SuitsTiles(*this); }
-
 absl::StatusOr<Kernel> MakeConvolution(const Convolution& convolution, const Tensor* weights,
                                        Ending ending, const Runtime& runtime) {
-  if (SuitsTiles(convolution)) return MakeTiledConvolution(convolution, weights, ending, runtime);
+  if (convolution.RunsOnTiles()) return MakeTiledConvolution(convolution, weights, ending, runtime);
   return MakeLayerKernel(runtime, [&]() -> absl::StatusOr<Described> {
     const Geometry geometry(convolution);
     return Described(geometry.Forward(dnnl::prop_kind::forward_inference, ending),

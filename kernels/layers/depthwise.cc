@@ -17,8 +17,11 @@ Taps::Taps(const WindowAxis& axis, int64_t position) {
   input = count > 0 ? start + (first * axis.dilation) : 0;
 }
 
-Depthwise::Depthwise(const Convolution& conv)
-    : height_(conv.window.axes[0]), width_(conv.window.axes[1]), channels_(conv.groups) {
+Depthwise::Depthwise(const Convolution& conv, int64_t result_step)
+    : height_(conv.window.axes[0]),
+      width_(conv.window.axes[1]),
+      channels_(conv.groups),
+      result_step_(result_step) {
   for (int64_t x = 0; x < width_.output; ++x) {
     const Taps taps(width_, x);
     if (!spans_.empty() && taps.count == width_.size && spans_.back().taps.count == width_.size) {
@@ -41,7 +44,7 @@ void Depthwise::RunRow(const ImageRows& input, const float* filter, int64_t row,
   for (int64_t tap = 0; tap < down.count; ++tap)
     tap_rows[tap] = input.OffsetOf(y + (tap * height_.dilation));
   if (width_.size == 3 && width_.dilation == 1 && width_.stride <= 2 && down.count >= 1 &&
-      down.count <= 3) {
+      down.count <= 3 && ending.residual == nullptr) {
     tiles_.slide({.pixels = width_.output,
                   .channels = channels_,
                   .input = input.data,
@@ -52,6 +55,7 @@ void Depthwise::RunRow(const ImageRows& input, const float* filter, int64_t row,
                   .stride = width_.stride,
                   .filter = filter + (down.first * width_.size * channels_),
                   .result = result,
+                  .result_step = result_step_,
                   .ending = ending});
     return;
   }
@@ -66,8 +70,9 @@ void Depthwise::RunRow(const ImageRows& input, const float* filter, int64_t row,
                       .input_tap_rows = tap_rows.data(),
                       .input_tap_column = width_.dilation * channels_,
                       .filter_row = width_.size * channels_,
-                      .result = result + (x * channels_),
-                      .ending = ending.At(0, x * channels_)});
+                      .result = result + (x * result_step_),
+                      .result_step = result_step_,
+                      .ending = ending.At(0, x * result_step_)});
   }
 }
 

@@ -30,7 +30,8 @@ struct Taps {
 // A 2-D depthwise convolution with its channels last, and one result for each channel.
 class Depthwise {
  public:
-  explicit Depthwise(const Convolution& conv);
+  // The result's pixels are `result_step` floats apart.
+  Depthwise(const Convolution& conv, int64_t result_step);
 
   int64_t row_cost() const;
 
@@ -46,6 +47,7 @@ class Depthwise {
 
   WindowAxis height_, width_;
   int64_t channels_;
+  int64_t result_step_;
   TileKernels tiles_ = HostTiles();
   std::vector<Span> spans_;
 };

@@ -4,6 +4,7 @@
 // Float products and convolutions, for plain kernels and for the compiler, which
 // adds endings and strided inputs. No size may be 0.
 
+#include <optional>
 #include <span>
 
 #include "graph/ops/window.h"
@@ -21,7 +22,7 @@ struct Ending {
 
   bool bias = false;      // A vector along the result's channels.
   bool residual = false;  // Laid out as the result.
-  // Right only for finite inputs, unless the layer is a product or KeepsNan.
+  // Right only for finite inputs, unless the layer is a product or RunsOnTiles.
   Activation activation = Activation::kNone;
 };
 
@@ -53,8 +54,8 @@ struct Convolution {
   static absl::StatusOr<Convolution> Of(const OpDef& op, const AttrMap& attrs, const Dims& input,
                                         const Dims& filter);
 
-  // Whether its activation passes a NaN on. Those of oneDNN turn it into 0.
-  bool KeepsNan() const;
+  // Otherwise it is oneDNN's, whose activations turn a NaN into 0.
+  bool RunsOnTiles() const;
 
   Window window;
   int64_t batch = 0;
@@ -68,6 +69,7 @@ struct Convolution {
 absl::StatusOr<Kernel> MakeConvolution(const Convolution& convolution, const Tensor* weights,
                                        Ending ending, const Runtime& runtime);
 
+// A convolution that runs on tiles.
 struct ConvolutionLayer {
   Convolution convolution;
   Tensor weights;  // Constant.
@@ -83,15 +85,22 @@ int WinogradSide(const Convolution& convolution);
 absl::StatusOr<Kernel> MakeWinogradConvolution(const ConvolutionLayer& layer, int side,
                                                const Runtime& runtime);
 
-// Whether a chain can start with the convolution, or have it further on.
-bool CanStartChain(const Convolution& convolution);
-bool CanContinueChain(const Convolution& convolution);
+// A dense layer, the depthwise layer that it feeds, and perhaps a pointwise layer after that. The
+// first two run on a slice of their channels and a few rows at a time, so that the image between
+// them stays in the first-level cache.
+struct ConvolutionChain {
+  // Whether the two layers can be those of a chain.
+  static bool Suits(const ConvolutionLayer& expansion, const ConvolutionLayer& depthwise,
+                    int threads);
+  static bool SuitsProjection(const ConvolutionLayer& projection, int threads);
 
-// Layers that each feed the next, run row by row, so that only a few rows of the images between
-// them ever exist. The kernel's inputs are those of the first layer, then all but the image of each
-// other.
-absl::StatusOr<Kernel> MakeConvolutionChain(std::span<const ConvolutionLayer> layers,
-                                            const Runtime& runtime);
+  ConvolutionLayer expansion;
+  ConvolutionLayer depthwise;
+  std::optional<ConvolutionLayer> projection;
+};
+
+// The kernel's inputs are those of the first layer, then all but the image of each other.
+absl::StatusOr<Kernel> MakeConvolutionChain(const ConvolutionChain& chain, const Runtime& runtime);
 
 }  // namespace graphopt
 

@@ -1,9 +1,9 @@
 // Average and maximum pools in two and three dimensions.
 
-#include <cstdint>
-#include <limits>
-#include <functional>
 #include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -15,7 +15,8 @@ namespace {
 
 // Folds each window with `combine`, and stores `finish(result, pixels)`.
 template <typename T, typename Combine, typename Finish>
-absl::Status FoldWindows(const Pooling& pooling, const KernelCall& call, T start, Combine combine, Finish finish) {
+absl::Status FoldWindows(const Pooling& pooling, const KernelCall& call, T start, Combine combine,
+                         Finish finish) {
   const T* const input = call.Input<T>(0);
   T* const output = call.Output<T>();
   return pooling.Gather<T>(call, [&](const Patch& patch, int64_t at) {
@@ -33,14 +34,17 @@ absl::Status FoldWindows(const Pooling& pooling, const KernelCall& call, T start
 
 template <typename T>
 absl::Status Average(const Pooling& pooling, const KernelCall& call) {
-  return FoldWindows<T>(pooling, call, 0, std::plus(), [](T sum, int64_t pixels) { return sum / static_cast<T>(pixels); });
+  return FoldWindows<T>(pooling, call, 0, std::plus(),
+                        [](T sum, int64_t pixels) { return sum / static_cast<T>(pixels); });
 }
 
 // As in TensorFlow, a maximum starts from the lowest finite number and passes over NaN.
 template <typename T>
 absl::Status Maximum(const Pooling& pooling, const KernelCall& call) {
-  return FoldWindows<T>(pooling, call, std::numeric_limits<T>::lowest(), [](T peak, T value) { return peak < value ? value : peak; },
-                        [](T peak, int64_t /*pixels*/) { return peak; });
+  return FoldWindows<T>(
+      pooling, call, std::numeric_limits<T>::lowest(),
+      [](T peak, T value) { return peak < value ? value : peak; },
+      [](T peak, int64_t /*pixels*/) { return peak; });
 }
 
 template <typename T>

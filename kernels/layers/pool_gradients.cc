@@ -52,7 +52,8 @@ absl::Status GiveToFirstMaximum(const Pooling& pooling, const KernelCall& call) 
       patch.ForEachPixel([&](int64_t pixel) {
         T* const sums = call.Output<T>() + pixel + channel;
 #pragma GCC unroll 1
-        for (int i = 0; i < kLanes; ++i) sums[i] = WrappingSum(sums[i], best[i] == place ? gradient[i] : T{0});
+        for (int i = 0; i < kLanes; ++i)
+          sums[i] = WrappingSum(sums[i], best[i] == place ? gradient[i] : T{0});
         ++place;
       });
     });

@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "graph/ops/window.h"
 #include "graph/status_macros.h"
+#include "kernels/cpu/loops.h"
 #include "kernels/cpu/widening.h"
 #include "kernels/kernel.h"
-#include "kernels/cpu/loops.h"
 
 namespace graphopt {
 
@@ -80,7 +80,8 @@ struct Pooling {
   }
 
   template <typename Visit>
-  GRAPHOPT_WIDE_VECTORS void ForEachPatchWithVectors(int64_t begin, int64_t end, const Visit& visit) const {
+  GRAPHOPT_WIDE_VECTORS void ForEachPatchWithVectors(int64_t begin, int64_t end,
+                                                     const Visit& visit) const {
     ForEachPatch(begin, end, visit);
   }
 
@@ -99,16 +100,18 @@ struct Pooling {
   void ForEachBlock(const Visit& visit) const {
     constexpr int kLanes = 16;
     int64_t channel = 0;
-    for (; channel + kLanes <= channels; channel += kLanes) visit.template operator()<kLanes>(channel);
+    for (; channel + kLanes <= channels; channel += kLanes)
+      visit.template operator()<kLanes>(channel);
     for (; channel + 4 <= channels; channel += 4) visit.template operator()<4>(channel);
     for (; channel < channels; ++channel) visit.template operator()<1>(channel);
   }
 
   // ForEachPatch for an output that is shaped like the pool's result.
   template <typename T = void, typename Visit>
- absl::Status Gather(const KernelCall& call, const Visit& visit) const {
-    call.pool.ParallelFor(images * RowsOfResult(), CostOfRow(),
-                          [&](int64_t begin, int64_t end) { ForEachPatchOf<T>(begin, end, visit); });
+  absl::Status Gather(const KernelCall& call, const Visit& visit) const {
+    call.pool.ParallelFor(images * RowsOfResult(), CostOfRow(), [&](int64_t begin, int64_t end) {
+      ForEachPatchOf<T>(begin, end, visit);
+    });
     return absl::OkStatus();
   }
 

@@ -33,7 +33,7 @@ Kernel MakeDepthwise(const Convolution& conv, Ending ending) {
   const int64_t rows = conv.batch * conv.window.axes[0].output;
   const int64_t input_row = conv.window.axes[1].input * conv.groups;
   const int64_t result_row = conv.window.axes[1].output * conv.groups;
-  return {[=, depthwise = Depthwise(conv)](const KernelCall& call) {
+  return {[=, depthwise = Depthwise(conv, conv.groups)](const KernelCall& call) {
     const TileEnding tile_ending = EndingOf(ending, call.inputs);
     call.pool.ParallelFor(rows, depthwise.row_cost(), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
@@ -48,11 +48,11 @@ Kernel MakeDepthwise(const Convolution& conv, Ending ending) {
 
 }  // namespace
 
-bool SuitsTiles(const Convolution& convolution) {
+bool Convolution::RunsOnTiles() const {
   constexpr int64_t kMostGrowth = 16;
-  const Window& window = convolution.window;
+  
   if (window.channels_first || window.rank() != 2) return false;
-  if (convolution.groups > 1) return convolution.inputs == 1 && convolution.outputs == 1;
+  if (groups > 1) return inputs == 1 && outputs == 1;
   // A wide dilation could make the padded copy huge.
   return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
     return Reach(axis) <= (2 * axis.input) + kMostGrowth;

@@ -26,16 +26,6 @@ constexpr int64_t kMostRowsInBlock = 144;
 // So far apart, in floats, the rows of an operand crowd each other out of the cache.
 constexpr int64_t kLongStride = 256;
 
-float* ThreadScratch(int which, int64_t size) {
-  struct alignas(Buffer::kAlignment) Line {
-    float values[Buffer::kAlignment / sizeof(float)];
-  };
-  thread_local std::vector<Line> scratch[2];
-  const auto lines = static_cast<size_t>(CeilDiv(size, std::ssize(Line().values)));
-  if (scratch[which].size() < lines) scratch[which].resize(lines);
-  return scratch[which].data()->values;
-}
-
 struct Block {
   const float* data;
   int64_t rows, columns, row_stride, column_stride;
@@ -106,6 +96,25 @@ absl::StatusOr<Tensor> PackPanels(const Tensor& weights, const TiledProduct::Rig
 
 }  // namespace
 
+float* ThreadScratch(ScratchUse use, int64_t size) {
+  struct alignas(Buffer::kAlignment) Line {
+    float values[Buffer::kAlignment / sizeof(float)];
+  };
+  thread_local std::vector<Line> all[3];
+  std::vector<Line>& scratch = all[static_cast<int>(use)];
+  const auto lines = static_cast<size_t>(CeilDiv(size, std::ssize(Line().values)));
+  if (scratch.size() < lines) scratch.resize(lines);
+  return scratch.data()->values;
+}
+
+absl::StatusOr<Tensor> PackedPanels(const Tensor& weights, const TiledProduct::Right& right,
+                                    int64_t panel, const Runtime& runtime) {
+  const std::string key = absl::StrCat("panels ", panel, " ", right.rows, " ", right.columns, " ",
+                                       right.row_stride, " ", right.column_stride);
+  return runtime.constants->Derive(weights, key,
+                                   [&] { return PackPanels(weights, right, panel, runtime.pool); });
+}
+
 TiledProduct::TiledProduct(Left left, Right right, int threads)
     : left_(std::move(left)),
       right_(right),
@@ -120,9 +129,12 @@ TiledProduct::TiledProduct(Left left, Right right, int threads)
   int64_t blocks = CeilDiv(left_.rows, tallest);
   // Rows are what the ops before and after share out too, so they stay in one core's cache. That is
   // worth reading all of the right operand, unless there are too few of them to hide its latency.
-  if (left_.rows >= (left_.rows >= right.columns ? 4 : 8) * kRows * threads)
+  const int64_t busiest = CeilDiv(panels_, threads) * panel_;
+  const bool panels_share_badly = busiest * threads * 7 > right.columns * 8;
+  if (left_.rows >= (left_.rows >= right.columns || panels_share_badly ? 4 : 8) * kRows * threads)
     blocks = threads * CeilDiv(blocks, threads);
-  row_block_ = kRows * CeilDiv(left_.rows, blocks * kRows);
+  row_block_ =
+      blocks <= threads ? CeilDiv(left_.rows, blocks) : kRows * CeilDiv(left_.rows, blocks * kRows);
   row_blocks_ = CeilDiv(left_.rows, row_block_);
   copies_left_ = left_.step >= kLongStride / 2 && left_.row_stride == 1 && panels_ > 2;
   copies_right_ = (right.column_stride != 1 && right.columns > 1) ||
@@ -134,12 +146,7 @@ absl::StatusOr<TiledProduct> TiledProduct::Make(Left left, Right right, const Te
   TiledProduct product(std::move(left), right, runtime.pool.size());
   const bool is_one_panel = product.panels_ == 1 && !product.copies_right_;
   if (weights == nullptr || runtime.constants == nullptr || is_one_panel) return product;
-  const std::string key =
-      absl::StrCat("panels ", product.panel_, " ", right.rows, " ", right.columns, " ",
-                   right.row_stride, " ", right.column_stride);
-  ASSIGN_OR_RETURN(product.packed_, runtime.constants->Derive(*weights, key, [&] {
-    return PackPanels(*weights, right, product.panel_, runtime.pool);
-  }));
+  ASSIGN_OR_RETURN(product.packed_, PackedPanels(*weights, right, product.panel_, runtime));
   return product;
 }
 
@@ -179,25 +186,28 @@ void TiledProduct::ChooseLeft(const float* a, int64_t top, int64_t first, Strip&
   }
   strip.a = a + (top * left_.row_stride) + (first * left_.step);
   if (!copies_left_) return;
-  float* const copy = ThreadScratch(0, depth * row_block_);
+  float* const copy = ThreadScratch(ScratchUse::kLeft, depth * row_block_);
   CopyBlock({strip.a, depth, strip.rows, left_.step, 1}, copy, row_block_);
   strip.a = copy;
   strip.a_step = row_block_;
 }
 
+const float* TiledProduct::PackedAt(int64_t column, int64_t row) const {
+  return packed_.data<float>() + (column * right_.rows) +
+         (row * std::min(panel_, right_.columns - column));
+}
+
 void TiledProduct::ChooseRight(const float* b, int64_t column, int64_t first, Strip& strip) const {
   const int64_t depth = strip.depth * strip.taps;
   if (packed_.valid()) {
-    strip.b = packed_.data<float>() + (column * right_.rows) + (first * strip.columns);
+    strip.b = PackedAt(column, first);
     strip.b_row = strip.columns;
-    strip.upcoming =
-        column + (2 * panel_) <= right_.columns ? strip.b + (panel_ * right_.rows) : nullptr;
     return;
   }
   strip.b = b + (first * right_.row_stride) + (column * right_.column_stride);
   strip.b_row = right_.row_stride;
   if (!copies_right_) return;
-  float* const copy = ThreadScratch(1, depth * panel_);
+  float* const copy = ThreadScratch(ScratchUse::kRight, depth * panel_);
   CopyBlock({strip.b, depth, strip.columns, right_.row_stride, right_.column_stride}, copy, panel_);
   strip.b = copy;
   strip.b_row = panel_;
@@ -214,6 +224,14 @@ void TiledProduct::RunBlock(const Operands& operands, int64_t top, int64_t rows,
       strip.c = operands.c + column;
       if (first + depth_block_ >= right_.rows) strip.ending = operands.ending.At(column, column);
       ChooseRight(operands.b, column, first, strip);
+      if (packed_.valid()) {
+        const bool is_last = column + panel_ >= end_panel * panel_;
+        const bool goes_deeper = is_last && first + depth_block_ < right_.rows;
+        strip.upcoming = goes_deeper ? PackedAt(first_panel * panel_, first + depth_block_)
+                         : column + panel_ < right_.columns
+                             ? PackedAt(column + panel_, is_last ? 0 : first)
+                             : nullptr;
+      }
       tiles_.multiply(strip);
     }
   }

@@ -56,6 +56,7 @@ class TiledProduct {
   void RunBlock(const Operands& operands, int64_t top, int64_t rows, int64_t first_panel,
                 int64_t end_panel) const;
   void ChooseLeft(const float* a, int64_t top, int64_t first, Strip& strip) const;
+  const float* PackedAt(int64_t column, int64_t row) const;
   void ChooseRight(const float* b, int64_t column, int64_t first, Strip& strip) const;
 
   TileKernels tiles_ = HostTiles();
@@ -71,6 +72,14 @@ class TiledProduct {
   bool copies_left_;
   bool copies_right_;
 };
+
+// The weights as panels of so many columns, each of which is dense. The last may be narrower.
+absl::StatusOr<Tensor> PackedPanels(const Tensor& weights, const TiledProduct::Right& right,
+                                    int64_t panel, const Runtime& runtime);
+
+// At least `size` floats that stay in this thread's cache from call to call.
+enum class ScratchUse : uint8_t { kLeft, kRight, kChain };
+float* ThreadScratch(ScratchUse use, int64_t size);
 
 // The ending of a call whose inputs are as Ending lists them.
 TileEnding EndingOf(Ending ending, std::span<const void* const> inputs);

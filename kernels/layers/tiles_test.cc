@@ -153,7 +153,7 @@ TEST_P(Tiles, ConvolutionsAgreeWithDoubles) {
                 AttrList{.ints = {0, 0, Pick(0, 4), Pick(0, 4), Pick(0, 4), Pick(0, 4), 0, 0}});
     const char* op = is_depthwise ? "DepthwiseConv2dNative" : "Conv2D";
     const Convolution convolution = Convolution::Of(*FindOp(op), attrs, image, filter).value();
-    ASSERT_TRUE(convolution.KeepsNan());
+    ASSERT_TRUE(convolution.RunsOnTiles());
     Check(op, attrs, {SmallIntegers(image), SmallIntegers(filter)},
           std::bind_front(MakeConvolution, convolution));
   }
@@ -186,20 +186,22 @@ TEST_P(Tiles, AChainAgreesWithItsLayers) {
     Tensor image = SmallIntegers({Pick(1, 2), Pick(1, 30), Pick(1, 20), Pick(2, 20)});
     std::vector<Tensor> all_operands = {image};
     std::vector<ConvolutionLayer> layers;
-    for (int64_t left = Pick(2, 5); left > 0; --left) {
-      const bool is_depthwise = Pick(0, 1) == 1;
-      const bool slides = is_depthwise || layers.empty();
+    for (int64_t index = 0, count = Pick(2, 3); index < count; ++index) {
+      const bool is_depthwise = index == 1;
+      const bool slides = is_depthwise || (index == 0 && trial % 2 == 0);
       const Tensor weights = SmallIntegers({slides ? Pick(1, 4) : 1, slides ? Pick(1, 3) : 1,
-                                            image.dims()[3], is_depthwise ? 1 : Pick(2, 70)});
+                                            image.dims()[3], is_depthwise ? 1 : Pick(2, 150)});
       std::vector<Tensor> operands = {image};
       Dims dims;
       layers.push_back(NewLayer(is_depthwise ? "DepthwiseConv2dNative" : "Conv2D", weights,
                                 slides ? Pick(1, 2) : 1, "SAME", operands, dims));
-      ASSERT_TRUE(layers.size() == 1 || CanContinueChain(layers.back().convolution));
+      if (index < 2 && std::exchange(layers.back().ending.residual, false)) operands.pop_back();
       all_operands.insert(all_operands.end(), operands.begin() + 1, operands.end());
       image = RunAlone(layers.back(), operands, dims);
     }
-    EXPECT_TRUE(Run(MakeConvolutionChain(layers, runtime()).value(), all_operands, image.dims())
+    const ConvolutionChain chain = {layers[0], layers[1],
+                                    layers.size() > 2 ? std::optional(layers[2]) : std::nullopt};
+    EXPECT_TRUE(Run(MakeConvolutionChain(chain, runtime()).value(), all_operands, image.dims())
                     ->SameBits(image))
         << trial;
   }

@@ -231,12 +231,12 @@ class Winograd {
 
 // Costs are a core's cycles. The larger filter of the form must come from memory in each run.
 int WinogradSide(const Convolution& convolution) {
-  constexpr double kCyclesPerWeight = 0.7;
+  constexpr double kCyclesPerWeight = 1.3;
   constexpr double kCyclesPerTransformedVector = 8;
   auto is_plain = [](const WindowAxis& axis) {
     return axis.size == kTaps && axis.stride == 1 && axis.dilation == 1;
   };
-  if (!SuitsTiles(convolution) || convolution.groups > 1 ||
+  if (!convolution.RunsOnTiles() || convolution.groups > 1 ||
       !std::ranges::all_of(convolution.window.axes, is_plain))
     return 0;
   const int lanes = HostTiles().lanes;

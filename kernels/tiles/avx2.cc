@@ -43,7 +43,9 @@ void StoreFirst(float* to, Mask mask, Vector value) {
 Vector Splat(float value) { return _mm256_set1_ps(value); }
 Vector MultiplyAdd(Vector a, Vector b, Vector c) { return _mm256_fmadd_ps(a, b, c); }
 // These instructions give their second operand if it is NaN.
-Vector Clamp(Vector x, Vector limit) { return _mm256_min_ps(limit, _mm256_max_ps(Vector{}, x)); }
+Vector Clamp(Vector x, Vector limit) {
+  return _mm256_min_ps(limit, _mm256_max_ps(Vector{}, x)) + Vector{};
+}
 
 #include "kernels/tiles/loops.inc"
 

@@ -22,8 +22,10 @@ Vector LoadFirst(const float* from, Mask mask) { return _mm512_maskz_loadu_ps(ma
 void StoreFirst(float* to, Mask mask, Vector value) { _mm512_mask_storeu_ps(to, mask, value); }
 Vector Splat(float value) { return _mm512_set1_ps(value); }
 Vector MultiplyAdd(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
-// These instructions give their second operand if it is NaN.
-Vector Clamp(Vector x, Vector limit) { return _mm512_min_ps(limit, _mm512_max_ps(Vector{}, x)); }
+// The minimum is its second operand if it is NaN.
+Vector Clamp(Vector x, Vector limit) {
+  return _mm512_maskz_min_ps(_mm512_cmp_ps_mask(x, Vector{}, _CMP_NLE_UQ), limit, x);
+}
 
 #include "kernels/tiles/loops.inc"
 

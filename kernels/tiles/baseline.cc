@@ -26,8 +26,11 @@ Vector LoadFirst(const float* from, Mask count) {
 
 Vector Splat(float value) { return _mm_set1_ps(value); }
 Vector MultiplyAdd(Vector a, Vector b, Vector c) { return (a * b) + c; }
+
 // These instructions give their second operand if it is NaN.
-Vector Clamp(Vector x, Vector limit) { return _mm_min_ps(limit, _mm_max_ps(Vector{}, x)); }
+Vector Clamp(Vector x, Vector limit) {
+  return _mm_min_ps(limit, _mm_max_ps(Vector{}, x)) + Vector{};
+}
 
 #include "kernels/tiles/loops.inc"
 

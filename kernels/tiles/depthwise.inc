@@ -18,8 +18,8 @@ template <int kPixels, int kCount, bool kRagged>
       });
     }
   }
-  const int64_t element = (pixel * run.channels) + channel;
-  Finish(sums, row, run.ending.At(channel, element), run.result + element, run.channels);
+  const int64_t element = (pixel * run.result_step) + channel;
+  Finish(sums, row, run.ending.At(channel, element), run.result + element, run.result_step);
 }
 
 template <int kPixels, int kCount>
@@ -66,16 +66,20 @@ template <int kRows, int kStride, bool kRagged>
   Vector next;
   take(&current, nullptr, nullptr);
   if (kStride == 1) take(&next, &current, nullptr);
-  for (int64_t element = channel; element < slide.pixels * slide.channels; element += slide.channels) {
-    Vector sum[1][1] = {{current}};
+  const Vector bias = slide.ending.bias != nullptr ? row.Load(slide.ending.bias + channel, 0) : -Vector{};
+  const Vector limit = Splat(slide.ending.limit);
+  float* result = slide.result + channel;
+  for (int64_t left = slide.pixels; left > 0; --left, result += slide.result_step) {
+    Vector sum = current;
     if constexpr (kStride == 1) {
       current = next;
-      take(&next, &current, &sum[0][0]);
+      take(&next, &current, &sum);
     } else {
-      take(nullptr, &sum[0][0], nullptr);
-      take(&current, nullptr, &sum[0][0]);
+      take(nullptr, &sum, nullptr);
+      take(&current, nullptr, &sum);
     }
-    Finish(sum, row, slide.ending.At(channel, element), slide.result + element, 0);
+    sum += bias;
+    row.Store(result, 0, slide.ending.clamps ? Clamp(sum, limit) : sum);
   }
 }
 

@@ -1,5 +1,6 @@
 // The loops of tiles.h. Each file that includes this has defined, for one instruction set: Vector,
 // Mask, kLanes, kVectors (across a tile), MaskOf, LoadFirst, StoreFirst, Splat, MultiplyAdd and Clamp.
+// The last keeps a NaN and turns -0 into 0, as Relu does.
 
 // The vectors along a row of a tile. With `kRagged`, the last one is cut short.
 template <int kCount, bool kRagged>
@@ -59,9 +60,8 @@ template <int kRows, int kCount, bool kRagged>
     ForEachSum(sums, ending.residual, stride, [&](Vector& sum, const float* start, int v) GRAPHOPT_INLINE { sum += row.Load(start, v); });
   }
   if (ending.clamps) {
-    // Adding 0 turns a -0 into 0, as Relu does.
     const Vector limit = Splat(ending.limit);
-    Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE { sums[i / kCount][i % kCount] = Clamp(sums[i / kCount][i % kCount], limit) + Vector{}; });
+    Unrolled<kRows * kCount>([&](int i) GRAPHOPT_INLINE { sums[i / kCount][i % kCount] = Clamp(sums[i / kCount][i % kCount], limit); });
   }
   ForEachSum(sums, result, stride, [&](Vector& sum, float* start, int v) GRAPHOPT_INLINE { row.Store(start, v, sum); });
 }

@@ -60,11 +60,12 @@ struct DepthwiseRun {
   int64_t input_tap_column = 0;
   int64_t filter_row = 0;
   float* result = nullptr;
+  int64_t result_step = 0;
   TileEnding ending;
 };
 
 // A whole row of a depthwise convolution's result, for a filter that is 3 taps wide and at most 3
-// high, with a stride of 1 or 2 and no dilation across.
+// high, with a stride of 1 or 2 and no dilation across. Its ending has no residual.
 struct DepthwiseSlide {
   int64_t pixels = 0;
   int64_t channels = 0;
@@ -76,6 +77,7 @@ struct DepthwiseSlide {
   int64_t stride = 1;
   const float* filter = nullptr;
   float* result = nullptr;
+  int64_t result_step = 0;
   TileEnding ending;
 };
 

@@ -9,7 +9,7 @@ from tf_keras import layers
 
 from tools.bench.building import Workload, normal, rng
 from tools.bench.inference import dense, frozen, keras_classifier, layer_norm
-from tools.bench.training import adam, training
+from tools.bench.training import training
 
 
 def sequential(*stack: layers.Layer) -> tf_keras.Model:
@@ -28,13 +28,14 @@ def classifier_training(
     def build() -> Callable[..., tf.Tensor]:
         model = make()
         model.build(inputs.shape)
-        update = adam(model.trainable_variables, 1e-3)
+        optimizer = tf_keras.optimizers.Adam()
+        optimizer.build(model.trainable_variables)
 
         def step(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
             with tf.GradientTape() as tape:
                 logits = model(x, training=True)
                 loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits))
-            update(tape.gradient(loss, model.trainable_variables))
+            optimizer.minimize(loss, model.trainable_variables, tape)
             return loss
 
         return step
