@@ -45,6 +45,7 @@ cc_library(
         ":base",
         "//executor/jit",
         "//kernels",
+        "//kernels/state",
         "//optimizer",
     ],
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "executor/cluster_variables.h"
 #include "executor/jit/program_cache.h"
 #include "executor/op_step.h"
 #include "executor/partition_graph.h"
@@ -30,36 +31,23 @@ class ClusterStep final : public Step {
  private:
   class ClusterRunner final : public Runner {
    public:
-    explicit ClusterRunner(const ClusterStep& step) : step_(step) {}
+    explicit ClusterRunner(const ClusterStep& step)
+        : step_(step), variables_(step.source_->cluster.updated) {}
 
-    // A cluster has no effects, so its plain plan can start over where compiled code gave up. That
-    // gives the plain kernel's error, or the NaN that a fused activation would have lost.
+    // Compiled code that gives up has had no effect, so the plain plan can start over. That gives
+    // the plain kernel's error, or the NaN that a fused activation would have lost.
     absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {
-      const bool ran = step_.reads_variables_
-                           ? ReadVariables(inputs) && RunCompiled(inputs_, outputs, context)
-                           : RunCompiled(inputs, outputs, context);
-      values_.clear();  // A value that is held would make the variable's next update copy it.
+      auto run = [&](StepInputs values, std::span<Tensor> results) {
+        return RunCompiled(values, results, context);
+      };
+      const bool ran = step_.has_variables_ ? variables_.Run(inputs, outputs, context.buffers, run)
+                                            : run(inputs, outputs);
       if (ran) return absl::OkStatus();
       if (plain_ == nullptr) plain_ = step_.plain_->NewRunner();
       return plain_->Run(inputs, outputs, context);
     }
 
    private:
-    // A program takes the values of variables. As it writes none, it may read them all at the
-    // start.
-    bool ReadVariables(StepInputs inputs) {
-      inputs_.assign(inputs.begin(), inputs.end());
-      values_.resize(inputs.size());
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        if (inputs[i]->dtype() != DType::kResource) continue;
-        const absl::StatusOr<Reference*> variable = ObjectOf<Reference>(*inputs[i], "a variable");
-        if (variable.ok()) values_[i] = (*variable)->Read().value_or(Tensor());
-        if (!values_[i].valid() || !IsReal(values_[i].dtype())) return false;
-        inputs_[i] = &values_[i];
-      }
-      return true;
-    }
-
     bool RunCompiled(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
       const StepTimer compile_timer(context.trace);
       if (program_ == nullptr || !program_->Accepts(inputs)) {
@@ -82,15 +70,14 @@ class ClusterStep final : public Step {
     const ClusterStep& step_;
     std::shared_ptr<const Program> program_;
     Program::Workspace workspace_;
-    std::vector<Tensor> values_;
-    std::vector<const Tensor*> inputs_;
+    ClusterVariables variables_;
     std::unique_ptr<Runner> plain_;
   };
 
   const std::shared_ptr<const CompileSource> source_;
   const std::unique_ptr<Plan> plain_;
   const bool always_waits_;
-  const bool reads_variables_ = std::ranges::any_of(
+  const bool has_variables_ = std::ranges::any_of(
       source_->cluster.inputs, [](Value input) { return input.dtype() == DType::kResource; });
   mutable ProgramCache programs_;
 };

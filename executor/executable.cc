@@ -5,9 +5,9 @@
 #include "executor/frame_step.h"
 #include "executor/function_steps.h"
 #include "executor/guards.h"
-#include "executor/loop_clusters.h"
 #include "executor/op_step.h"
 #include "executor/partition.h"
+#include "executor/step_clusters.h"
 #include "executor/tensor_op_step.h"
 #include "graph/status_macros.h"
 
@@ -100,9 +100,9 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
   const StepMaker make_step{result.graph, clustering, scope, model};
-  const bool clusters_loops = clustering == Clustering::kAuto || clustering == Clustering::kAlways;
-  ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_loops
-                                                          ? PartitionWithLoopClusters(*result.graph)
+  const bool clusters_steps = clustering == Clustering::kAuto || clustering == Clustering::kAlways;
+  ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_steps
+                                                          ? PartitionWithStepClusters(*result.graph)
                                                           : Partition(*result.graph));
   ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
   result.plan = SettleResults(std::move(outputs), std::move(plan));

@@ -29,9 +29,12 @@ struct Region {
   bool conditional = false;
   // For a loop, which has no nodes of its own: one iteration. Its inputs come from Enter nodes,
   // and its outputs from Exit nodes.
-  // For a cluster with loops: the regions that run in its place where it is not compiled.
+  // For a step cluster: the regions that run in its place where it is not compiled.
   std::vector<Region> body;
-  const GraphHeader* header = nullptr;  // For a cluster with loops: has their functions.
+  const GraphHeader* header = nullptr;  // For a step cluster: has its loops' functions.
+  // For a step cluster: the inputs whose variables it assigns. A program gives their new values
+  // after its outputs.
+  std::vector<int> updated;
 };
 
 // Whether the node's value is handed to the plan: a feed, or a function's argument.

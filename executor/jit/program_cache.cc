@@ -105,7 +105,9 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
   }
   std::vector<Operand> operands;
   for (const Tensor* input : inputs) {
-    const bool keyed = needs_values_ && MayDecideShapes(*input);
+    // A step counter must not make each step a new case.
+    const bool keyed = needs_values_ && MayDecideShapes(*input) &&
+                       std::ranges::count(source_->cluster.updated, std::ssize(operands)) == 0;
     operands.push_back({input->dtype(), input->dims(), keyed ? *input : Tensor()});
   }
   if (auto open = NoticeBatch(operands)) return Start(*std::move(open), wait);

@@ -30,14 +30,15 @@ using Values = std::vector<StaticValue>;
 
 bool IsIf(const Node& node) { return node.Is("If") || node.Is("StatelessIf"); }
 
+bool IsRealValue(Value value) { return IsReal(value.dtype()); }
+
 bool IsTensorOp(const Node& node) {
-  auto is_real = [](Value input) { return IsReal(input.dtype()); };
   for (int port = 0; port < node.num_outputs(); ++port) {
     if (!IsReal(node.type(port).dtype)) return false;
   }
   return node.Is("ResourceGather") ||
          (node.Has(Trait::kCompilable) && !node.Has(Trait::kStateful) && CanRun(node.op()) &&
-          std::ranges::all_of(node.inputs(), is_real));
+          std::ranges::all_of(node.inputs(), IsRealValue));
 }
 
 struct Function {
@@ -79,11 +80,14 @@ class Specializer {
                                                       : graph_.AddTensor(inputs[i]));
       scope[cluster.inputs[i]] = {graph_.inputs.back()};
     }
+    for (const int input : cluster.updated) variables_[graph_.inputs[input]] = graph_.inputs[input];
     RETURN_IF_ERROR(RunNodes(cluster.nodes, scope));
     for (const Value output : cluster.outputs) {
       ASSIGN_OR_RETURN(const StaticValue value, Find(output, scope));
       graph_.outputs.push_back(value.tensor);
     }
+    for (const int input : cluster.updated)
+      graph_.outputs.push_back(variables_[graph_.inputs[input]]);
     return std::move(graph_);
   }
 
@@ -133,8 +137,13 @@ class Specializer {
       ASSIGN_OR_RETURN(const bool holds, Decide(inputs[0]));
       return Call(node, holds ? "then_branch" : "else_branch", std::span(inputs).subspan(1));
     }
-    if (node.Has(Trait::kIdentity) || node.Is("NoOp")) return inputs;
+    if (node.Has(Trait::kIdentity) || node.Is("IdentityN") || node.Is("NoOp")) return inputs;
     if (IsListOp(node)) return ApplyListOp(node, inputs, graph_);
+    if (IsUpdate(node)) return Update(node, inputs[0].tensor, inputs[1].tensor);
+    if (!inputs.empty() && node.input(0).dtype() == DType::kResource) {
+      const auto updated = variables_.find(inputs[0].tensor);
+      if (updated != variables_.end()) inputs[0].tensor = updated->second;
+    }
     if (node.Is("ReadVariableOp")) {
       if (graph_.tensors[inputs[0].tensor].dtype == node.type().dtype) return inputs;
       return node.Blame(Invalid("its variable has another dtype"));
@@ -151,6 +160,30 @@ class Specializer {
     std::ranges::transform(tensors, results.begin(),
                            [](int tensor) { return StaticValue{tensor}; });
     return results;
+  }
+
+  absl::StatusOr<Values> Update(const Node& node, int handle, int operand) {
+    const auto variable = variables_.find(handle);
+    if (variable == variables_.end())
+      return node.Blame(absl::UnimplementedError("only a function updates its variable"));
+    const Operand old = graph_.tensors[variable->second];
+    const bool assigns = node.Is("AssignVariableOp");
+    if (graph_.tensors[operand].dtype != old.dtype ||
+        (graph_.tensors[operand].dims != old.dims &&
+         (!assigns || node.attrs().Bool("validate_shape")))) {
+      return node.Blame(Invalid("its value does not suit its variable"));
+    }
+    if (assigns) {
+      variable->second = operand;
+    } else if (ElementCount(old.dims) > 0) {
+      variable->second =
+          graph_.Emit({.kind = OpKind::kMap,
+                       .node = &node,
+                       .inputs = {variable->second, operand},
+                       .elementwise = node.Is("AssignAddVariableOp") ? "AddV2" : "Sub"},
+                      old.dtype, old.dims);
+    }
+    return Values();
   }
 
   absl::StatusOr<bool> Decide(const StaticValue& condition) const {
@@ -202,6 +235,9 @@ class Specializer {
   OpSpecializer ops_;
   absl::flat_hash_map<const Node*, int> constants_;
   absl::flat_hash_map<std::pair<const Node*, std::string_view>, const Function*> functions_;
+  // A handle is the tensor of its variable's first value. This has the present ones, where updates
+  // are allowed.
+  absl::flat_hash_map<int, int> variables_;
   size_t most_nodes_ = 0;
   size_t nodes_run_ = 0;
   int depth_ = 0;
@@ -211,13 +247,20 @@ class Specializer {
 
 bool IsLoop(const Node& node) { return node.Is("While") || node.Is("StatelessWhile"); }
 
+bool IsUpdate(const Node& node) {
+  return (node.Is("AssignVariableOp") || node.Is("AssignAddVariableOp") ||
+          node.Is("AssignSubVariableOp")) &&
+         IsReal(node.input(1).dtype());
+}
+
 bool CanSpecialize(const Node& node) {
   if (std::ranges::any_of(node.inputs(), [](Value input) { return input.type().is_ref; }))
     return false;
-  return IsTensorOp(node) || IsLoop(node) || IsIf(node) || IsListOp(node) ||
+  return IsTensorOp(node) || IsUpdate(node) || IsLoop(node) || IsIf(node) || IsListOp(node) ||
          node.Is("ReadVariableOp") || (node.Is("VariableShape") && IsIndex(node.type().dtype)) ||
          node.Is("NoOp") || node.Has(Trait::kCall) ||
-         (node.Has(Trait::kIdentity) && node.Has(Trait::kCompilable));
+         (node.Has(Trait::kIdentity) && node.Has(Trait::kCompilable)) ||
+         (node.Is("IdentityN") && std::ranges::all_of(node.inputs(), IsRealValue));
 }
 
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,

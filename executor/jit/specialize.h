@@ -12,8 +12,10 @@ namespace graphopt {
 
 // Whether the node is a While, which Specialize unrolls.
 bool IsLoop(const Node& node);
+// Whether the node assigns to the whole of a resource variable, or adds to or subtracts from it.
+bool IsUpdate(const Node& node);
 
-// Whether Specialize knows what the node does. That is no change of any state.
+// Whether Specialize knows what the node does.
 bool CanSpecialize(const Node& node);
 
 // The cluster for such inputs; those with a value are taken as constants, and a variable is given

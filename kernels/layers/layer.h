@@ -54,7 +54,8 @@ struct Convolution {
   static absl::StatusOr<Convolution> Of(const OpDef& op, const AttrMap& attrs, const Dims& input,
                                         const Dims& filter);
 
-  // Otherwise it is oneDNN's, whose activations turn a NaN into 0.
+  // Whether it is 2-D with its channels last, and is ungrouped or depthwise with one result for
+  // each channel. Otherwise it is oneDNN's, whose activations turn a NaN into 0.
   bool RunsOnTiles() const;
 
   Window window;

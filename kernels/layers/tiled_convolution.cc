@@ -50,7 +50,7 @@ Kernel MakeDepthwise(const Convolution& conv, Ending ending) {
 
 bool Convolution::RunsOnTiles() const {
   constexpr int64_t kMostGrowth = 16;
-  
+
   if (window.channels_first || window.rank() != 2) return false;
   if (groups > 1) return inputs == 1 && outputs == 1;
   // A wide dilation could make the padded copy huge.

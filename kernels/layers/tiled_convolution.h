@@ -6,11 +6,7 @@
 
 namespace graphopt {
 
-// Whether the convolution is 2-D with its channels last, and is ungrouped or depthwise with one
-// result for each channel.
-bool SuitsTiles(const Convolution& convolution);
-
-// MakeConvolution for such a one.
+// MakeConvolution for one that RunsOnTiles.
 absl::StatusOr<Kernel> MakeTiledConvolution(const Convolution& convolution, const Tensor* weights,
                                             Ending ending, const Runtime& runtime);
 

@@ -14,9 +14,11 @@ cc_library(
         "training.cc",
         "updates.cc",
         "variable.cc",
+    ],
+    hdrs = [
+        "kernels.h",
         "variable.h",
     ],
-    hdrs = ["kernels.h"],
     # These let the loops be vectorized. None of them changes a result.
     copts = [
         "-fvect-cost-model=dynamic",

@@ -31,6 +31,8 @@ class Variable final : public Reference {
 
   // The rest is for a caller that holds this.
   std::mutex& mutex() { return mutex_; }
+  // Invalid if there is none. One that takes its place must have its dtype.
+  Tensor& held() { return value_; }
   // The value, which must be there and of `dtype`.
   absl::StatusOr<const Tensor*> Value(DType dtype) const;
   // The same, with elements that may be written.

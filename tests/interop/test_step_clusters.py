@@ -1,4 +1,6 @@
-"""Loops that are compiled with their bodies, and those that cannot be."""
+"""Loops and updates that are compiled with the rest of a step, and those that cannot be."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -88,3 +90,71 @@ def test_an_error_in_an_unrolled_body_is_the_plain_one(target):
         assert traced(session, result, {ids: [0, 1, 1]})[0] == 5
         with pytest.raises(tf.errors.InvalidArgumentError, match="lookup"):
             traced(session, result, {ids: [0, 2, 1]})
+
+
+def after(previous, make):
+    with tf.control_dependencies([previous]):
+        return make()
+
+
+def test_an_optimizer_spelt_in_assignments_joins_the_cluster(target):
+    x = tf1.placeholder(tf.float32, [None, 5])
+    weights = [tf.Variable(noise(5, 8)), tf.Variable(noise(8))]
+    count = tf.Variable(np.int64(0))
+    loss = tf.reduce_mean(tf.tanh(x @ weights[0] + weights[1]) ** 2)
+    rate = 0.1 / tf.cast(count.assign_add(1), tf.float32)
+    results = [loss]
+    for weight, gradient in zip(weights, tf.gradients(loss, weights), strict=True):
+        velocity = tf.Variable(tf.zeros(weight.shape))
+        speed = velocity.assign(0.9 * velocity + gradient)
+        results.append(after(loss, lambda w=weight, s=speed: w.assign_sub(rate * s)))
+    ops = check(target, results, [{x: noise(size, 5)} for size in (3, 3, 4, 5, 6, 7, 3)])
+    assert set(ops) == {"VarHandleOp", "_XlaCompile", "_XlaRun"}
+
+
+def counting(first, second, x):
+    step = tf.exp(x * 0.0) * tf.cos(x - x)
+    update = first.assign_add(step, read_value=False)
+    for variable in (second, first, second):
+        update = after(update, lambda v=variable: v.assign_add(step, read_value=False))
+    return after(update, first.read_value)
+
+
+def test_concurrent_steps_lose_no_update(target):
+    a, b, x = tf.Variable(0.0), tf.Variable(0.0), tf1.placeholder(tf.float32, [])
+    steps = [counting(a, b, x), counting(b, a, x)]
+    with connect(target) as session, ThreadPoolExecutor(8) as threads:
+        session.run(tf1.global_variables_initializer())
+        for step in steps:
+            assert "AssignAddVariableOp" not in executed(traced(session, step, {x: 1})[1])
+        list(threads.map(lambda n: session.run(steps[n % 2], {x: 1}), range(998)))
+        assert session.run([a, b]) == [2000, 2000]
+
+
+def test_a_step_that_fails_midway_makes_its_earlier_updates_once(target):
+    v, x = tf.Variable(0.0), tf1.placeholder(tf.float32, [])
+    index = tf1.placeholder(tf.int32, [])
+    picked = tf.gather(tf.stack([counting(v, v, x), x]), index)
+    last = v.assign(picked * 100)
+    with connect(target) as session:
+        session.run(v.initializer)
+        assert traced(session, last, {x: 1, index: 0})[0] == 400
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            traced(session, last, {x: 1, index: 2})
+        assert session.run(v) == 404
+
+
+def test_two_handles_of_one_variable_see_each_other(target):
+    v = tf.Variable(0.0, name="v")
+    handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[], shared_name="v")
+    x = tf1.placeholder(tf.float32, [])
+    first = counting(v, v, x)
+    update = tf.raw_ops.AssignAddVariableOp(resource=handle, value=first)
+    check(target, [after(update, v.read_value)], [{x: 1}] * 3)
+
+
+def test_an_assignment_may_change_the_shape(target):
+    v = tf.Variable(np.float32([1]), shape=[None])
+    x = tf1.placeholder(tf.float32, [])
+    longer = v.assign(tf.concat([v, [counting(tf.Variable(0.0), tf.Variable(1.0), x)]], 0))
+    check(target, [longer], [{x: 1}] * 3)

@@ -1,4 +1,4 @@
-#include "executor/loop_clusters.h"
+#include "executor/step_clusters.h"
 
 #include <algorithm>
 #include <iterator>
@@ -27,13 +27,34 @@ bool MayJoin(const Region& region) {
          (mark == nullptr || *mark);
 }
 
-bool HasLoop(const Region& region) { return region.nodes.size() == 1 && IsLoop(*region.nodes[0]); }
+// A few updates are as quick by their own kernels, which work in place.
+template <typename Nodes>
+bool IsWorthJoining(const Nodes& nodes) {
+  constexpr int kLeastUpdates = 4;
+  return std::ranges::any_of(nodes, [](const Node* node) { return IsLoop(*node); }) ||
+         std::ranges::count_if(nodes, [](const Node* node) { return IsUpdate(*node); }) >=
+             kLeastUpdates;
+}
 
-// Nothing if a value other than a real tensor would leave it, or a list would enter.
+void FindUpdatedInputs(Region& whole) {
+  absl::flat_hash_set<Value> handles;
+  for (const Node* node : whole.nodes) {
+    if (IsUpdate(*node)) handles.insert(node->input(0));
+  }
+  for (int input = 0; input < std::ssize(whole.inputs); ++input) {
+    if (handles.contains(whole.inputs[input])) whole.updated.push_back(input);
+  }
+}
+
+// Nothing if it is not worth it, or a value other than a real tensor would leave it, or a list
+// would enter.
 std::optional<Region> Join(std::span<const Region> parts) {
   Region whole;
   for (const Region& part : parts)
     whole.nodes.insert(whole.nodes.end(), part.nodes.begin(), part.nodes.end());
+  const bool computes = std::ranges::any_of(
+      parts, [](const Region& part) { return !part.cluster.empty() || IsLoop(*part.nodes[0]); });
+  if (!computes || !IsWorthJoining(whole.nodes)) return std::nullopt;
   const absl::flat_hash_set<const Node*> inside(whole.nodes.begin(), whole.nodes.end());
   absl::flat_hash_set<Value> seen;
   for (Node* node : whole.nodes) {
@@ -49,25 +70,24 @@ std::optional<Region> Join(std::span<const Region> parts) {
       if (seen.insert(output).second) whole.outputs.push_back(output);
     }
   }
+  FindUpdatedInputs(whole);
   return whole;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Region>> PartitionWithLoopClusters(const Graph& graph) {
-  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return IsLoop(*node); }))
-    return Partition(graph);
+absl::StatusOr<std::vector<Region>> PartitionWithStepClusters(const Graph& graph) {
+  if (!IsWorthJoining(graph.nodes())) return Partition(graph);
   ASSIGN_OR_RETURN(std::vector<Region> regions, Partition(graph, MayJoin));
   std::vector<Region> result;
   int number = 0;
   for (auto begin = regions.begin(); begin != regions.end();) {
     const auto end = MayJoin(*begin) ? std::find_if_not(begin, regions.end(), MayJoin) : begin + 1;
-    std::optional<Region> whole =
-        MayJoin(*begin) && std::any_of(begin, end, HasLoop) ? Join({begin, end}) : std::nullopt;
+    std::optional<Region> whole = MayJoin(*begin) ? Join({begin, end}) : std::nullopt;
     std::move(begin, end, std::back_inserter(whole ? whole->body : result));
     begin = end;
     if (!whole) continue;
-    whole->cluster = absl::StrCat("loop_cluster_", number++);
+    whole->cluster = absl::StrCat("step_cluster_", number++);
     whole->header = &graph.header();
     result.push_back(*std::move(whole));
   }
