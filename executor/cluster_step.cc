@@ -43,6 +43,7 @@ class ClusterStep final : public Step {
       const bool ran = step_.has_variables_ ? variables_.Run(inputs, outputs, context.buffers, run)
                                             : run(inputs, outputs);
       if (ran) return absl::OkStatus();
+      if (context.options.interruption) RETURN_IF_ERROR(context.options.interruption());
       if (plain_ == nullptr) plain_ = step_.plain_->NewRunner();
       return plain_->Run(inputs, outputs, context);
     }
@@ -58,6 +59,8 @@ class ClusterStep final : public Step {
       }
       const Region& cluster = step_.source_->cluster;
       if (context.trace != nullptr) compile_timer.Record(RecordOf(CompileNodeOf(cluster)));
+      workspace_.interruption =
+          context.options.interruption ? &context.options.interruption : nullptr;
       const StepTimer run_timer(context.trace);
       if (!program_->Run(inputs, outputs, context.buffers, workspace_)) return false;
       if (context.trace != nullptr) {

@@ -283,6 +283,53 @@ TEST(Compiled, LayersWhosePixelsAreSkippedAgreeWithPlainKernels) {
   }
 }
 
+TEST(Compiled, OddUsesOfALayerAgreeWithPlainKernels) {
+  const std::string start = R"(
+    x = Placeholder() : f32[1,4,4,2]
+    w = Const([1, -2, 3, 1]) : f32[1,1,2,2]
+    a = Conv2D(x, w, strides=[1,1,1,1], padding="SAME")
+    flat = Const([1, 16, 2]) : i32[3]
+    back = Const([1, 4, 4, 2]) : i32[4]
+  )";
+  const std::string strided = R"(
+    y = Conv2D(b, w, strides=[1,2,2,1], padding="SAME"))";
+  std::vector<float> values(32);
+  std::iota(values.begin(), values.end(), -9.0F);
+  const std::array feeds = {Tensor::Of({1, 4, 4, 2}, values)};
+  for (const std::string& rest : {
+           R"(c = Conv2D(a, w, strides=[1,1,1,1], padding="SAME")
+              b = AddV2(c, a))" +
+               strided,
+           R"(c = Reshape(a, flat)
+              d = Reshape(x, flat)
+              e = AddV2(c, d)
+              b = Reshape(e, back))" +
+               strided,
+           std::string(R"(row = Const([1, 32]) : i32[2]
+              b = Reshape(a, row)
+              c = MatMul(b, b, transpose_b=true)
+              y = Squeeze(c))"),
+       }) {
+    const Graph graph = ParseGraph(start + rest);
+    EXPECT_EQ(FormatTensor(RunWith(Jit::kAlways, graph, {{"x"}, {"y"}}, feeds)[0]),
+              FormatTensor(RunWith(Jit::kOff, graph, {{"x"}, {"y"}}, feeds)[0]))
+        << rest;
+  }
+}
+
+TEST(Compiled, ALongProgramCanBeInterrupted) {
+  std::string text = "h0 = Placeholder() : f32[256,256]\n";
+  for (int i = 1; i <= 100; ++i) absl::StrAppend(&text, "h", i, " = MatMul(h", i - 1, ", h0)\n");
+  Session session(ParseGraph(text), AsWritten(Jit::kAlways));
+  int polls = 0;
+  const RunOptions options = {
+      .interruption = [&] { return ++polls > 2 ? absl::CancelledError() : absl::OkStatus(); }};
+  const auto results = session.Prepare({{"h0"}, {"h100"}})
+                           .value()
+                           ->Run(std::array{TensorOf("f32[256,256] 0")}, options);
+  EXPECT_TRUE(absl::IsCancelled(results.status()));
+}
+
 TEST(Compiled, AnIndexOutOfRangeGivesThePlainError) {
   const Graph graph = ParseGraph(R"(
     table = Placeholder() : f32[5,3]

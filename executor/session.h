@@ -43,7 +43,8 @@ struct RunOptions {
   // If set, receives a record of each step. A traced run waits for compilation.
   Trace* trace = nullptr;
   bool wait_for_compilation = false;
-  // Asked between steps. An error, such as CANCELLED, ends the run with it.
+  // Asked between steps, and within long compiled ones from any thread. An error, such as
+  // CANCELLED, ends the run with it.
   std::function<absl::Status()> interruption;
 };
 

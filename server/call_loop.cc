@@ -26,8 +26,9 @@ void CallLoop::AskForDirectPolling() {
 }
 
 CallLoop::~CallLoop() {
-  queue_->Shutdown();
   std::unique_lock lock(mutex_);
+  ended_.wait(lock, [&] { return calls_ == 0; });
+  queue_->Shutdown();
   if (threads_ == 0) RouseAnother();  // The queue must be drained.
   ended_.wait(lock, [&] { return threads_ == 0; });
 }
@@ -35,6 +36,12 @@ CallLoop::~CallLoop() {
 void CallLoop::Start() {
   const std::scoped_lock lock(mutex_);
   RouseAnother();
+}
+
+void CallLoop::CountCalls(int change) {
+  const std::scoped_lock lock(mutex_);
+  calls_ += change;
+  if (calls_ == 0) ended_.notify_all();
 }
 
 void CallLoop::RouseAnother() {

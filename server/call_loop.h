@@ -30,11 +30,14 @@ class CallLoop {
       : queue_(std::move(queue)) {}
   CallLoop(const CallLoop&) = delete;
   CallLoop& operator=(const CallLoop&) = delete;
-  // The server must be shut down.
+  // The server must be shut down. This waits for the calls that are left.
   ~CallLoop();
 
   grpc::ServerCompletionQueue& queue() { return *queue_; }
   void Start();
+
+  // A call counts for as long as it may use the queue.
+  void CountCalls(int change);
 
  private:
   void Work();
@@ -46,6 +49,7 @@ class CallLoop {
   std::mutex mutex_;
   std::condition_variable roused_;
   std::condition_variable ended_;
+  int calls_ = 0;
   int threads_ = 0;
   int waiting_ = 0;
   int running_ = 0;

@@ -33,7 +33,10 @@ class StepCall {
   }
 
  private:
-  StepCall(const Method& method, CallLoop& loop) : method_(method), loop_(loop) {}
+  StepCall(const Method& method, CallLoop& loop) : method_(method), loop_(loop) {
+    loop_.CountCalls(1);
+  }
+  ~StepCall() { loop_.CountCalls(-1); }
 
   void Arrive(bool ok) {
     if (!ok) {  // The server shuts down.

@@ -53,7 +53,13 @@ bool FeedsOnlyShapes(const Region& cluster) {
       sizes.insert(node);
     }
   }
-  return true;
+  return std::ranges::none_of(cluster.outputs,
+                              [&](Value output) { return sizes.contains(output.node); });
+}
+
+// Such a node would take the axis of a batch of one.
+bool DropsAnyAxis(const Node* node) {
+  return node->Is("Squeeze") && node->attrs().Ints("squeeze_dims").empty();
 }
 
 bool IsMultiple(int64_t size) { return size > 0 && size % kLargestBatch == 0; }
@@ -170,7 +176,7 @@ int64_t MatchBatch(std::span<const Operand> open, std::span<const Tensor* const>
 std::optional<ItemFacts> ProveItemsIndependent(const Region& cluster, std::span<const Operand> open,
                                                const Runtime& runtime) {
   if (cluster.header != nullptr || !FeedsOnlyShapes(cluster) ||
-      std::ranges::any_of(open, IsBatched))
+      std::ranges::any_of(cluster.nodes, DropsAnyAxis) || std::ranges::any_of(open, IsBatched))
     return std::nullopt;
   const absl::StatusOr<StaticGraph> graph =
       Specialize(cluster, WithBatch(open, kLargestBatch), runtime);

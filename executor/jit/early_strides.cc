@@ -39,6 +39,8 @@ class StrideMover {
     for (size_t index = graph_.ops.size(); index-- > 0;) {
       StaticOp& op = graph_.ops[index];
       if (!op.convolution || op.convolution->window.channels_first) continue;
+      if (op.ending.residual && graph_.tensors[op.inputs.back()].dims != ResultOf(*op.convolution))
+        continue;
       if (const std::optional<Dims> strides = StridesOfAllUsers(op.outputs[0], *op.convolution)) {
         Take(*strides, op.outputs[0], *op.convolution);
         if (op.ending.residual) slices[index] = SliceResidual(*strides, op);
@@ -79,6 +81,7 @@ class StrideMover {
   }
 
   StaticOp SliceResidual(const Dims& strides, StaticOp& layer) {
+    ++uses_[layer.inputs.back()];  // The slice needs the whole of it.
     const int slice = graph_.AddTensor({DType::kFloat, graph_.tensors[layer.outputs[0]].dims});
     return {.kind = OpKind::kRestride,
             .node = layer.node,
@@ -88,7 +91,7 @@ class StrideMover {
   }
 
   StaticGraph& graph_;
-  const std::vector<int> uses_;
+  std::vector<int> uses_;
   std::vector<std::vector<StaticOp*>> users_;
 };
 

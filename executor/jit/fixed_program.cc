@@ -17,6 +17,7 @@ namespace graphopt {
 namespace {
 
 constexpr int64_t kLeastSharedCost = 20000;
+constexpr int64_t kCostBetweenPolls = 10'000'000;
 
 uint64_t NextNumber() {
   static std::atomic<uint64_t> last = 0;
@@ -46,11 +47,15 @@ FixedProgram::FixedProgram(std::vector<Operand> inputs, Schedule schedule, Threa
     memory.position = result_bytes_.size();
     result_bytes_.push_back(memory.bytes);
   }
+  int64_t cost_since_poll = 0;
   for (Call& call : schedule.calls) {
     FlatCall flat = {.first_operand = static_cast<int>(operands_.size()),
                      .inputs = static_cast<int>(call.inputs.size()),
                      .outputs = static_cast<int>(call.outputs.size()),
                      .has_scratch = call.scratch >= 0};
+    cost_since_poll += call.cost;
+    flat.polls = cost_since_poll > kCostBetweenPolls;
+    if (flat.polls) cost_since_poll = 0;
     if (call.loop && call.cost < kLeastSharedCost) {
       flat.loop = call.code->function;
       flat.rows = call.loop->rows();
@@ -76,6 +81,7 @@ bool FixedProgram::Run(std::span<const Tensor* const> inputs, std::span<Tensor> 
                        BufferPool& buffers, Workspace& workspace) const {
   if (workspace.bindings.empty()) workspace.bindings.emplace_back();
   Binding& binding = workspace.bindings.front();
+  binding.interruption = workspace.interruption;
   binding.inputs.resize(inputs.size());
   std::ranges::transform(inputs, binding.inputs.begin(), &Tensor::raw);
   std::shared_ptr<Buffer> arena = buffers.Take(arena_bytes_).value_or(nullptr);
@@ -149,7 +155,9 @@ bool FixedProgram::RunCalls(int begin, int end, const Binding& binding) const {
                   .run({std::span(inputs, call.inputs), std::span(outputs, call.outputs),
                         call.has_scratch ? outputs[call.outputs] : nullptr, pool_})
                   .ok();
-    if (!succeeded) return false;
+    if (!succeeded ||
+        (call.polls && binding.interruption != nullptr && !(*binding.interruption)().ok()))
+      return false;
   }
   return true;
 }

@@ -38,6 +38,7 @@ class FixedProgram final : public Program {
     int inputs;
     int outputs;
     bool has_scratch;
+    bool polls = false;  // For an interruption.
   };
 
   bool RunBound(void* arena, Binding& binding) const;

@@ -20,11 +20,10 @@ namespace {
   return (carries >> 31) == 0;
 }
 
-int64_t CostOfSums(const View& result, int64_t terms) {
+int64_t CostOfSums(const Dims& result, int64_t terms) {
   const int64_t lanes = HostTiles().lanes;
-  const int64_t columns = result.dims.back();
-  return ElementCount(result.dims) / columns * terms * std::max(columns, lanes / 4) * 2 /
-         (3 * lanes);
+  const int64_t columns = result.back();
+  return ElementCount(result) / columns * terms * std::max(columns, lanes / 4) * 2 / (3 * lanes);
 }
 
 constexpr std::initializer_list<int> kToChannelsLast = {0, 2, 3, 1};
@@ -70,7 +69,7 @@ absl::Status LayerScheduler::AddProduct(const StaticOp& layer, std::span<const V
   RETURN_IF_ERROR(entry->second.status());
   schedule_.AddCall(*entry->second, inputs, {&result, 1});
   Call& call = schedule_.calls.back();
-  call.cost = (call.cost / 4) + CostOfSums(result, product.a.dims.back());
+  call.cost = (call.cost / 4) + CostOfSums(product.ResultDims(), product.a.dims.back());
   if (inputs.size() == 2 && activation == Activation::kNone) call.product = product;
   return absl::OkStatus();
 }
@@ -90,7 +89,9 @@ absl::Status LayerScheduler::AddConvolution(const StaticOp& layer, Convolution c
                : MakeConvolution(convolution, weights, layer.ending, runtime_));
   schedule_.AddCall(std::move(kernel), inputs, {&result, 1});
   Call& call = schedule_.calls.back();
-  call.cost += CostOfSums(result, convolution.window.Count(&WindowAxis::size) * convolution.inputs);
+  const int64_t channels = convolution.groups * convolution.outputs;
+  call.cost += CostOfSums({ElementCount(result.dims) / channels, channels},
+                          convolution.window.Count(&WindowAxis::size) * convolution.inputs);
   if (side == 0 && weights != nullptr && convolution.RunsOnTiles())
     call.convolution = {convolution, *weights, layer.ending};
   return absl::OkStatus();

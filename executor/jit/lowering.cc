@@ -244,6 +244,8 @@ Lowered ReducedRows(Builder& b) {
 }
 
 Lowered LowerReduction(Builder& b, std::string_view op, double identity) {
+  // Gradients for unknown shapes are full of sums over no axis.
+  if (ElementCount(b.dims(b.input(0))) == ElementCount(b.result_dims())) return b.input(0);
   const Lowered rows = ReducedRows(b);
   return rows ? Lowered(b.Reduce(op, identity, *rows)) : std::nullopt;
 }
@@ -286,6 +288,7 @@ Lowered LowerMean(Builder& b) {
   const Lowered sums = LowerSum(b);
   if (!sums) return std::nullopt;
   const int64_t terms = ElementCount(b.dims(b.input(0))) / ElementCount(b.result_dims());
+  if (terms == 1) return sums;
   return b.Map("RealDiv",
                {*sums, b.Constant(Tensor::ScalarOf(b.dtype(*sums), static_cast<double>(terms)))});
 }

@@ -2,6 +2,7 @@
 #define EXECUTOR_JIT_PROGRAM_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,6 +16,9 @@ namespace graphopt {
 // A compiled cluster. Thread-safe.
 class Program {
  public:
+  // As in RunOptions. A long program asks it every few milliseconds, on any thread.
+  using Interruption = std::function<absl::Status()>;
+
   // The addresses that a FixedProgram's calls get.
   struct Binding {
     uint64_t program = 0;  // The number of the one that it last served.
@@ -22,6 +26,7 @@ class Program {
     std::vector<void*> operands;
     std::vector<void*> inputs;
     std::vector<void*> results;
+    const Interruption* interruption = nullptr;
   };
 
   // What a run needs besides tensors. The caller keeps it, so that a steady run allocates nothing
@@ -29,6 +34,7 @@ class Program {
   struct Workspace {
     std::vector<Binding> bindings;
     std::vector<std::shared_ptr<Buffer>> results;
+    const Interruption* interruption = nullptr;
   };
 
   virtual ~Program() = default;
@@ -37,7 +43,8 @@ class Program {
 
   virtual bool Accepts(std::span<const Tensor* const> inputs) const = 0;
 
-  // Returns false if a kernel failed, or a check found inputs that the code is not right for.
+  // Returns false if it was interrupted, a kernel failed, or a check found inputs that the code is
+  // not right for.
   [[nodiscard]] virtual bool Run(std::span<const Tensor* const> inputs, std::span<Tensor> outputs,
                                  BufferPool& buffers, Workspace& workspace) const = 0;
 };

@@ -127,6 +127,8 @@ TEST(Batch, ItemsThatMeetAreNotCutApart) {
            "y = StridedSlice(x, start, start, back, begin_mask=1, end_mask=1)",
            "n = Size(v)\nf = Cast(n, DstT=f32)\ny = Mul(x, f)",
            "n = Size(ids)\ny = AddV2(ids, n)",
+           "n = Size(ids)\ny = Mul(ids, n)",
+           "y = Squeeze(x)",
            "twice = Const([2, 1]) : i32[2]\ny = Tile(x, twice)",
            "pads = Const([[1, 0], [0, 0]]) : i32[2,2]\ny = Pad(x, pads)",
            "pairs = Const([-1, 8]) : i32[2]\ny = Reshape(x, pairs)",

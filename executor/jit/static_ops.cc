@@ -26,10 +26,12 @@ int64_t BytesOf(std::span<const Operand> operands) {
 bool HasValue(const Operand& operand) { return operand.value.valid(); }
 
 // A program keeps its constants, so a large one that is cheap to make is better made in each run.
-bool ShouldFold(std::span<const Operand> inputs, std::span<const Operand> outputs) {
+bool ShouldFold(std::span<const Operand> inputs, std::span<const Operand> outputs, bool varies) {
   constexpr int64_t kSmallBytes = 100 << 10;
+  constexpr int64_t kBytesForEachIteration = 256;  // Enough for counters and shapes.
   return std::ranges::all_of(inputs, HasValue) &&
-         BytesOf(outputs) <= std::max(kSmallBytes, BytesOf(inputs));
+         BytesOf(outputs) <=
+             (varies ? kBytesForEachIteration : std::max(kSmallBytes, BytesOf(inputs)));
 }
 
 absl::StatusOr<std::vector<Operand>> SizeVariableGather(const Node& node,
@@ -56,14 +58,15 @@ absl::StatusOr<std::vector<int>> OpSpecializer::Add(const Node& node,
 
 // The results have values if they can be known now.
 absl::StatusOr<std::vector<Operand>> OpSpecializer::Size(const Node& node,
-                                                         std::span<const Operand> inputs) const {
+                                                         std::span<const Operand> inputs,
+                                                         bool varies) const {
   if (node.Is("ResourceGather")) return SizeVariableGather(node, inputs);
   ASSIGN_OR_RETURN(SizedOp sized, SizeOp(node, inputs));
   for (Operand& output : sized.outputs) {
     if (ElementCount(output.dims) != 0) continue;
     ASSIGN_OR_RETURN(output.value, Tensor::Allocate(output.dtype, output.dims));
   }
-  if (std::ranges::all_of(sized.outputs, HasValue) || !ShouldFold(inputs, sized.outputs))
+  if (std::ranges::all_of(sized.outputs, HasValue) || !ShouldFold(inputs, sized.outputs, varies))
     return std::move(sized.outputs);
   std::vector<Tensor> values(inputs.size());
   std::ranges::transform(inputs, values.begin(), &Operand::value);
@@ -80,7 +83,7 @@ absl::StatusOr<std::vector<int>> OpSpecializer::AddAnew(const Node& node,
   std::vector<Operand> operands;
   operands.reserve(inputs.size());
   for (const int input : inputs) operands.push_back(graph_.tensors[input]);
-  ASSIGN_OR_RETURN(std::vector<Operand> outputs, Size(node, operands));
+  ASSIGN_OR_RETURN(std::vector<Operand> outputs, Size(node, operands, varies));
   const bool folded = std::ranges::all_of(outputs, HasValue);
   std::vector<int> results;
   for (Operand& output : outputs) {

@@ -25,8 +25,8 @@ class OpSpecializer {
  private:
   absl::StatusOr<std::vector<int>> AddAnew(const Node& node, const std::vector<int>& inputs,
                                            bool varies);
-  absl::StatusOr<std::vector<Operand>> Size(const Node& node,
-                                            std::span<const Operand> inputs) const;
+  absl::StatusOr<std::vector<Operand>> Size(const Node& node, std::span<const Operand> inputs,
+                                            bool varies) const;
 
   StaticGraph& graph_;
   const Runtime& runtime_;

@@ -40,7 +40,10 @@ struct Task {
   int64_t finish = 0;
 };
 
+// None if they have too many links. A call that reads a piece of a concatenation follows all that
+// wrote to it before, so a long recurrence has a number that grows with its square.
 std::vector<Task> TasksOf(std::span<const Call> calls, const Schedule& schedule) {
+  int64_t links_left = (1 << 18) + (16 * std::ssize(calls));
   std::vector<Task> tasks(calls.size());
   absl::flat_hash_map<int, std::vector<int>> writers;
   for (int index = 0; index < std::ssize(calls); ++index) {
@@ -55,6 +58,8 @@ std::vector<Task> TasksOf(std::span<const Call> calls, const Schedule& schedule)
       }
     }
     task.missing = task.sources.size();
+    links_left -= std::ssize(task.sources);
+    if (links_left < 0) return {};
     for (const Address& output : calls[index].outputs) writers[output.memory].push_back(index);
   }
   for (Task& task : std::views::reverse(tasks)) {

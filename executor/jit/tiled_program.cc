@@ -99,6 +99,7 @@ bool TiledProgram::Run(std::span<const Tensor* const> inputs, std::span<Tensor> 
   std::shared_ptr<Buffer> arenas = buffers.Take(pool_.size() * arena_bytes_).value_or(nullptr);
   if (arenas == nullptr) return false;
   workspace.bindings.resize(pool_.size() * tiles_.size());
+  for (Binding& binding : workspace.bindings) binding.interruption = workspace.interruption;
   std::atomic<bool> failed = false;
   pool_.RunTasks(shares, [&](int share) {
     if (!RunItems(batch * share / shares, batch * (share + 1) / shares, inputs, outputs,
