@@ -1,10 +1,11 @@
 exports_files([
     "LICENSE",
+    "docs/api.md",
     "docs/optimizer.md",
 ])
 
-# Each folder may use only those before it: proto, graph, kernels, optimizer, executor, server,
-# tools, tests.
+# Each folder may use only those before it: proto, graph, kernels, optimizer, executor, api,
+# server, tools, tests.
 package_group(
     name = "from_kernels",
     includes = [":from_optimizer"],
@@ -22,7 +23,10 @@ package_group(
 package_group(
     name = "from_executor",
     includes = [":from_server"],
-    packages = ["//executor/..."],
+    packages = [
+        "//api/...",
+        "//executor/...",
+    ],
 )
 
 package_group(

@@ -10,6 +10,7 @@ BASE_HEADERS = [
 ]
 
 HEADERS = [
+    "direct.h",
     "runnable.h",
     "session.h",
     "trace.h",

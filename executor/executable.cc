@@ -56,6 +56,12 @@ absl::Status CheckAllArgumentsArrive(const Graph& graph, std::span<const Value> 
   return absl::OkStatus();
 }
 
+std::vector<std::string> NamesOf(std::span<Node* const> nodes) {
+  std::vector<std::string> names;
+  for (const Node* node : nodes) names.push_back(node->name());
+  return names;
+}
+
 struct StepMaker {
   absl::StatusOr<std::unique_ptr<Step>> operator()(const Region& region) const {
     if (!region.cluster.empty()) return MakeClusterStep(graph, region, *this, model);
@@ -83,6 +89,10 @@ struct StepMaker {
 };
 
 }  // namespace
+
+Boundary Boundary::Of(const FunctionBody& body) {
+  return {NamesOf(body.arguments), NamesOf(body.results), NamesOf(body.control_results)};
+}
 
 absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundary,
                                             Clustering clustering, std::string_view scope,

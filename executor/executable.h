@@ -7,11 +7,14 @@
 
 #include "executor/model.h"
 #include "executor/plan.h"
+#include "graph/function.h"
 
 namespace graphopt {
 
 // The nodes through which a session or a call enters and leaves a graph, by name.
 struct Boundary {
+  static Boundary Of(const FunctionBody& body);
+
   std::vector<std::string> inputs;   // `_Recv` or `_Arg` nodes.
   std::vector<std::string> outputs;  // `_Send` or `_Retval` nodes.
   std::vector<std::string> targets;

@@ -7,18 +7,11 @@ namespace {
 
 constexpr int kMaxCallDepth = 1000;
 
-std::vector<std::string> NamesOf(std::span<Node* const> nodes) {
-  std::vector<std::string> names;
-  for (const Node* node : nodes) names.push_back(node->name());
-  return names;
-}
-
 }  // namespace
 
 absl::StatusOr<Executable> FunctionPlan::MakeExecutable() const {
   ASSIGN_OR_RETURN(FunctionBody body, instantiate_());
-  const Boundary boundary{NamesOf(body.arguments), NamesOf(body.results),
-                          NamesOf(body.control_results)};
+  const Boundary boundary = Boundary::Of(body);
   return Executable::Make(std::move(body.graph), boundary, clustering_, scope_, model_);
 }
 

@@ -45,6 +45,18 @@ cc_test(
 )
 
 cc_test(
+    name = "collected_graphs_test",
+    size = "small",
+    srcs = ["collected_graphs_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        "//api",
+        "//tools/golden:matchers",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "gradients_test",
     size = "small",
     srcs = ["gradients_test.cc"],
@@ -55,6 +67,28 @@ cc_test(
         "//graph",
         "//graph/autodiff",
         "//graph/io",
+        "@deps//:gtest_main",
+    ],
+)
+
+genrule(
+    name = "guide_source",
+    srcs = [
+        "guide_test.awk",
+        "//:docs/api.md",
+    ],
+    outs = ["guide_test.cc"],
+    cmd = "awk -f $(SRCS) > $@",
+)
+
+cc_test(
+    name = "guide_test",
+    size = "small",
+    srcs = [":guide_source"],
+    copts = ["-O0"],
+    deps = [
+        "//api",
+        "//tools/golden:matchers",
         "@deps//:gtest_main",
     ],
 )

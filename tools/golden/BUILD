@@ -34,6 +34,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":golden",
+        "//api",
         "//graph/io",
         "//graph/ops",
         "@deps//:gtest",

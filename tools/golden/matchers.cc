@@ -60,6 +60,18 @@ Objection IfUnknown(const std::string& op, const GraphSpec& graph) {
 
 }  // namespace
 
+TracedRun RunOf(const api::CollectedCall& call) {
+  TracedRun run = {.values = call.results,
+                   .trace = call.trace,
+                   .graph = call.standalone,
+                   .spec = {.targets = {"call"}}};
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    run.spec.feeds.push_back({absl::StrCat("input_", i), call.arguments[i]});
+  for (size_t i = 0; i < call.results.size(); ++i)
+    run.spec.fetches.push_back(absl::StrCat("output_", i));
+  return run;
+}
+
 testing::Matcher<const TracedRun&> Ran(std::string op) {
   const std::string description = absl::StrCat("executed ", op);
   return RunMatcher(description, [op = std::move(op)](const TracedRun& run) -> Objection {

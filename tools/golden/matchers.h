@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "api/collector.h"
 #include "gmock/gmock.h"
 #include "graph/io/graph_file.h"  // IWYU pragma: export
 #include "graph/io/notation.h"    // IWYU pragma: export
@@ -20,6 +21,9 @@
 #include "tools/golden/traced_run.h"  // IWYU pragma: export
 
 namespace graphopt {
+
+// A call that a GraphCollector saw.
+TracedRun RunOf(const api::CollectedCall& call);
 
 // No matcher accepts a run that failed.
 
