@@ -3,11 +3,13 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <ostream>
 #include <source_location>
 #include <stdexcept>
 #include <vector>
 
 #include "api/internal/context.h"
+#include "graph/io/notation.h"
 #include "graph/status_macros.h"
 
 namespace graphopt::api {
@@ -38,7 +40,7 @@ Shape Array::shape() const {
   return shape.has_rank() ? Shape::Of(shape.Sizes()) : Shape();
 }
 
-const Tensor& Array::tensor(std::source_location caller) const {
+Tensor Array::tensor(std::source_location caller) const {
   const ArrayState& state = StateOf(*this, caller);
   if (!state.symbol) return state.tensor;
   throw Error(absl::FailedPreconditionError("the array was made while a function was traced, so it "
@@ -53,12 +55,18 @@ double Array::item(std::source_location caller) const {
 }
 
 std::vector<double> Array::items(std::source_location caller) const {
-  const Tensor& elements = tensor(caller);
+  const Tensor elements = tensor(caller);
   if (!IsReal(elements.dtype()))
     throw Error(Invalid("the elements of ", elements, " are no real numbers"), caller);
   std::vector<double> values(elements.size());
   for (int64_t i = 0; i < elements.size(); ++i) values[i] = elements.DoubleAt(i);
   return values;
+}
+
+std::ostream& operator<<(std::ostream& out, const Array& array) {
+  if (!array.has_value()) return out << "no array";
+  return out << (array.state()->symbol ? absl::StrCat(array.dtype(), array.shape())
+                                       : SummarizeTensor(array.tensor()));
 }
 
 Tensor MakeTensor(const Dims& dims, const std::vector<double>& values, DType dtype,

@@ -1,6 +1,7 @@
 #ifndef API_ARRAY_H_
 #define API_ARRAY_H_
 
+#include <iosfwd>
 #include <memory>
 #include <source_location>
 #include <stdexcept>
@@ -27,6 +28,7 @@ class Error : public std::runtime_error {
 };
 
 // The last parameter of an op: a name for its node, or none. It also notes the caller's line.
+// Like a string_view, it is not for keeping.
 struct Name {
   // NOLINTBEGIN(*-explicit-*): names are written as plain strings.
   Name(std::string_view given = {}, std::source_location caller = std::source_location::current())
@@ -55,7 +57,7 @@ class Array {
   Shape shape() const;
 
   // These three throw for an array that is being traced.
-  const Tensor& tensor(std::source_location caller = std::source_location::current()) const;
+  Tensor tensor(std::source_location caller = std::source_location::current()) const;
   double item(
       std::source_location caller = std::source_location::current()) const;  // Its one element.
   std::vector<double> items(std::source_location caller = std::source_location::current()) const;
@@ -67,6 +69,9 @@ class Array {
 };
 
 using Arrays = std::vector<Array>;
+
+// Its type, and its first elements if it has any.
+std::ostream& operator<<(std::ostream& out, const Array& array);
 
 // `values` has one number for each element, or one for all.
 Tensor MakeTensor(const Dims& dims, const std::vector<double>& values, DType dtype = DType::kFloat,

@@ -89,6 +89,8 @@ Differentiate Traced(const BackwardFunction& backward, const Arrays& results, co
 
 Arrays WithGradient(const Arrays& inputs, const Arrays& results, BackwardFunction backward,
                     const Name& name) {
+  if (backward == nullptr)
+    throw Error(Invalid("WithGradient needs a backward function"), name.location);
   Arrays all = inputs;
   all.insert(all.end(), results.begin(), results.end());
   CheckInputs("WithGradient", all, name.location);

@@ -75,6 +75,9 @@ std::shared_ptr<const FunctionCache::Entry> FunctionCache::Find(std::string sign
 }
 
 Arrays FunctionCache::Call(const Entry& entry, Arrays arguments) const {
+  for (size_t i = 0; i < options_.shapes.size(); ++i)
+    arguments[i] =
+        Ensured(arguments[i], entry.function->body.arguments[i]->type().shape, location_);
   return entry.function->Call(std::move(arguments), {name_, location_});
 }
 

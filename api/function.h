@@ -21,7 +21,7 @@
 namespace graphopt::api {
 
 struct FunctionOptions {
-  // It always runs compiled, and an op that cannot is an error.
+  // Its graph is compiled before it first runs, and an op that cannot is an error.
   bool must_compile = false;
   // If there are any, one for each array among the arguments. A size of -1 admits any, so that one
   // trace serves them all. So does std::nullopt for any rank.

@@ -95,6 +95,25 @@ TEST(Function, AnInnerOneMayCaptureFromEachTraceAroundIt) {
   EXPECT_THAT([&] { offset.item(); }, Fails("has no elements"));
 }
 
+TEST(Function, AnIntegerFromAnEarlierTraceIsNotKept) {
+  Array offset;
+  const Function inner("inner", [&] { return offset + 1; });
+  const Function outer("outer", [&](int value) {
+    offset = Scalar(value, DType::kInt32);
+    return inner();
+  });
+  ExpectItems(outer(1), {2});
+  ExpectItems(outer(10), {11});
+}
+
+TEST(Function, ASizeThatItsCallerLeavesOpenIsCheckedInEachRun) {
+  const Function inner("inner", [](const Array& x) { return Sum(OnesLike(x)) + Sum(x); },
+                       {.shapes = {Dims{3}}});
+  const Function outer("outer", [&](const Array& x) { return inner(x); }, {.shapes = {Dims{-1}}});
+  ExpectItems(outer(Fill({3}, 1)), {6});
+  EXPECT_THAT([&] { outer(Fill({5}, 1)); }, Fails("EnsureShape"));
+}
+
 TEST(Function, AFailedTraceLeavesTheThreadEager) {
   std::function<Array(const Array&)> recur;
   const Function endless("endless", [&](const Array& x) { return recur(x); });

@@ -5,6 +5,7 @@
 #include <source_location>
 
 #include "api/internal/tape.h"
+#include "api/internal/tracer.h"
 #include "api/ops.h"
 #include "graph/status_macros.h"
 
@@ -16,7 +17,8 @@ Array SeedOf(const Array& target, const Array& given, const Name& name) {
     throw Error(Invalid("a target must be an array of floats, but is of ", target.dtype()),
                 name.location);
   if (!given.has_value()) return OnesLike(target, name);
-  if (given.dtype() == target.dtype() && Unify(given.shape(), target.shape())) return given;
+  if (given.dtype() == target.dtype() && Unify(given.shape(), target.shape()))
+    return Ensured(given, target.shape(), name.location);
   throw Error(Invalid("a target is ", target.dtype(), target.shape(),
                       ", but its output gradient is ", given.dtype(), given.shape()),
               name.location);
@@ -69,8 +71,13 @@ Arrays GradientTape::Differentiate(const Arrays& targets,
   const Name name("", caller);
   Arrays seeds(targets.size());
   for (size_t i = 0; i < targets.size(); ++i) {
-    if (targets[i].has_value())
-      seeds[i] = SeedOf(targets[i], output_gradients ? (*output_gradients)[i] : Array(), name);
+    if (!targets[i].has_value()) continue;
+    if (recorded.CannotSee(targets[i])) {
+      throw Error(absl::FailedPreconditionError("a target comes from a function or a branch that "
+                                                "began after the tape; make the tape inside it"),
+                  caller);
+    }
+    seeds[i] = SeedOf(targets[i], output_gradients ? (*output_gradients)[i] : Array(), name);
   }
   Arrays gradients = recorded.Gradient(targets, seeds, sources, caller);
   if (!options_.persistent) tape_ = nullptr;

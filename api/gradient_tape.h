@@ -2,6 +2,7 @@
 #define API_GRADIENT_TAPE_H_
 
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <source_location>
@@ -48,12 +49,25 @@ class GradientTape {
   }
 
   // The same with a weight for each element. Where `output_gradients` has no array, that is 1.
-  template <typename Targets, typename Sources>
-  auto Gradient(const Targets& targets, const Sources& sources, const Targets& output_gradients,
+  template <typename Targets, typename Sources, typename Weights>
+  auto Gradient(const Targets& targets, const Sources& sources, const Weights& output_gradients,
                 Unconnected unconnected = Unconnected::kNoArray,
                 std::source_location caller = std::source_location::current()) {
     return Like(sources, Differentiate(LeavesOf(targets), LeavesOf(output_gradients),
                                        LeavesOf(sources), unconnected, caller));
+  }
+
+  // For sources in braces, which count as a vector.
+  template <typename Source>
+  void Watch(std::initializer_list<Source> sources,
+             std::source_location caller = std::source_location::current()) {
+    Watch(std::vector<Source>(sources), caller);
+  }
+  template <typename Targets, typename Source>
+  auto Gradient(const Targets& targets, std::initializer_list<Source> sources,
+                Unconnected unconnected = Unconnected::kNoArray,
+                std::source_location caller = std::source_location::current()) {
+    return Gradient(targets, std::vector<Source>(sources), unconnected, caller);
   }
 
   // It keeps what it has, and records no more.

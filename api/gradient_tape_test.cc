@@ -153,6 +153,23 @@ TEST(Gradients, OfAClassifierWithUnknownShapesAreThoseOfEagerOps) {
   EXPECT_EQ(inside.traces() + traced_loss.traces(), 2);
 }
 
+TEST(Gradients, AcrossACallIgnoreTheResultsThatAreNoTargets) {
+  const Function steep("steep",
+                       [](const Array& x, const Array& y) { return std::pair(x * 3, Log(x) + y); });
+  const Function opaque("opaque", [](const Array& x, const Array& y) {
+    return std::pair(x * 3, RawOp("PreventGradient", {x + y})[0]);
+  });
+  const Array x = Scalar(0);
+  const Array y = Scalar(1);
+  GradientTape tape({.persistent = true});
+  tape.Watch({x, y});
+  for (const Array& target : {steep(x, y).first, opaque(x, y).first}) {
+    const Arrays gradients = tape.Gradient(target, {x, y});
+    ExpectItems(gradients[0], {3});
+    EXPECT_FALSE(gradients[1].has_value());
+  }
+}
+
 TEST(Gradients, AgreeWithFiniteDifferences) {
   const Generator random(2);
   const Array filter = random.Normal({2, 2, 2, 3}, DType::kDouble);
@@ -182,6 +199,8 @@ TEST(Gradients, MisuseIsRefusedWithItsCause) {
   EXPECT_THAT(
       [&] { tape.Gradient(WithGradient({x}, {x}, [](const Arrays&) { return Arrays(); }), x); },
       Fails("gives 0 gradients"));
+  EXPECT_THAT(Function("f", [&] { return tape.Gradient(x * x, x); }),
+              Fails("make the tape inside it"));
   tape.Gradient(x, x);
   EXPECT_THAT([&] { tape.Gradient(x, x); }, Fails("make it persistent"));
 }

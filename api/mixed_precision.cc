@@ -39,8 +39,7 @@ MixedPrecision::MixedPrecision(std::unique_ptr<Optimizer> inner, LossScaling sca
                                std::source_location caller)
     : inner_(std::move(inner)),
       scaling_(scaling),
-      scale_(MakeTensor({}, {scaling.scale}), "loss_scale", {.trainable = false}),
-      finite_steps_(Tensor::Scalar(0), "finite_steps") {
+      scale_(MakeTensor({}, {scaling.scale}), "loss_scale", {.trainable = false}) {
   if (inner_ == nullptr || !(scaling.scale > 0 && scaling.scale <= kLargestScale) ||
       scaling.period < 1) {
     throw Error(Invalid("MixedPrecision needs an optimizer, a scale above 0 and up to 2^64, and a "
@@ -65,7 +64,7 @@ LossAndGradients MixedPrecision::Differentiate(absl::FunctionRef<Array()> loss,
                                                const Variables& variables) {
   GradientTape tape;
   tape.Watch(variables);
-  LossAndGradients result = {loss()};
+  LossAndGradients result = {Total(loss())};
   const Array scale = scale_;
   result.gradients = tape.Gradient(Cast(result.loss, DType::kFloat) * scale, variables);
   for (size_t i = 0; i < variables.size(); ++i) {
@@ -99,6 +98,7 @@ void MixedPrecision::Update(const Variables& variables, const Arrays& gradients,
     return Arrays();
   };
   Cond(is_finite, update, [] { return Arrays(); }, name);
+  skipped_steps_.AssignAdd(Cast(LogicalNot(is_finite), DType::kInt32));
   if (scaling_.dynamic) AdaptScale(is_finite);
 }
 

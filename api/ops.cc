@@ -13,6 +13,7 @@ namespace graphopt::api {
 namespace {
 
 Array Op(std::string_view op, const Arrays& inputs, const Name& name, const AttrMap& attrs = {}) {
+  if (inputs.empty()) throw Error(Invalid(op, " needs at least one array"), name.location);
   return std::move(RawOp(op, inputs, attrs, name)[0]);
 }
 
@@ -124,6 +125,8 @@ Array Mul(const Operand& x, const Operand& y, const Name& name) {
   return Binary("Mul", x, y, name);
 }
 Array Div(const Operand& x, const Operand& y, const Name& name) {
+  if (x.array.has_value() && IsInteger(x.array.dtype()))
+    throw Error(Invalid("Div takes no integers; use FloorDiv, or Cast them"), name.location);
   return Binary("RealDiv", x, y, name);
 }
 Array DivNoNan(const Operand& x, const Operand& y, const Name& name) {
@@ -226,6 +229,10 @@ Array Reshape(const Array& x, const Dims& dims, const Name& name) {
   return Reshape(x, Ints(dims, name), name);
 }
 
+Array Reshape(const Array& x, std::initializer_list<int64_t> dims, const Name& name) {
+  return Reshape(x, Dims(dims), name);
+}
+
 Array Reshape(const Array& x, const Array& sizes, const Name& name) {
   return Op("Reshape", {x, sizes}, name);
 }
@@ -251,7 +258,7 @@ Array Slice(const Array& x, const Dims& begin, const Dims& sizes, const Name& na
 }
 
 Array Concat(const Arrays& parts, int axis, const Name& name) {
-  if (parts.size() == 1) return Identity(parts[0], name);
+  if (parts.size() <= 1) return Op(parts.empty() ? "ConcatV2" : "Identity", parts, name);
   Arrays inputs = parts;
   inputs.push_back(Int(axis, name));
   return Op("ConcatV2", inputs, name);

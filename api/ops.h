@@ -117,6 +117,7 @@ struct Axes {
   Axes(int axis) : list(Dims{axis}) {}
   Axes(Dims axes) : list(std::move(axes)) {}
   // NOLINTEND(*-explicit-*)
+  Axes(bool keep_dims) = delete;
   Axes(std::initializer_list<int64_t> axes) : list(axes) {}
 
   std::optional<Dims> list;
@@ -135,6 +136,7 @@ Array ShapeOf(const Array& x, const Name& name = {});
 Array SizeOf(const Array& x, int axis, const Name& name = {});
 Array Fill(const Dims& dims, double value, DType dtype = DType::kFloat, const Name& name = {});
 Array Reshape(const Array& x, const Dims& dims, const Name& name = {});
+Array Reshape(const Array& x, std::initializer_list<int64_t> dims, const Name& name = {});
 Array Reshape(const Array& x, const Array& sizes, const Name& name = {});
 Array ExpandDims(const Array& x, int axis, const Name& name = {});
 Array Squeeze(const Array& x, int axis, const Name& name = {});

@@ -130,6 +130,9 @@ TEST(Arrays, BadInputIsRefusedWithItsCause) {
   EXPECT_THAT([] { Constant({2, 2}, {1, 2, 3}); }, Fails("needs 4 values"));
   EXPECT_THAT([] { Scalar(1, DType::kInt32) * 0.5; }, Fails("0.5 is no number of type i32"));
   EXPECT_THAT([] { Exp(Array()); }, Fails("input 0 of Exp has no value"));
+  EXPECT_THAT([] { Stack({}); }, Fails("needs at least one array"));
+  EXPECT_THAT([] { Scalar(4, DType::kInt32) / 2; }, Fails("use FloorDiv"));
+  EXPECT_THAT([] { Exp(Scalar(1), "my op"); }, Fails("is no name"));
   EXPECT_THAT([] { RawOp("MatMull", {}); }, Fails("did you mean"));
   EXPECT_THAT([] { Vector({1, 2}).item(); }, Fails("needs one element"));
   EXPECT_THAT([] { DeviceScope("abacus"); }, Fails("not the name of a device"));

@@ -16,6 +16,8 @@
 namespace graphopt::api {
 namespace {
 
+DType Widened(DType dtype) { return SizeOf(dtype) < sizeof(float) ? DType::kFloat : dtype; }
+
 // An optimizer whose update is one of TensorFlow's training ops.
 class TrainingOp : public Optimizer {
  public:
@@ -25,17 +27,16 @@ class TrainingOp : public Optimizer {
   const Variable& learning_rate() const override { return rate_; }
 
  protected:
-  // The handles of the variable and of its slots, which start as zeros.
-  Arrays HandlesOf(const Variable& variable, std::initializer_list<const char*> slot_names) {
+  // They start as zeros.
+  const Variables& SlotsOf(const Variable& variable, DType dtype,
+                           std::initializer_list<const char*> slot_names) {
     Variables& slots = slots_[variable.id()];
     for (const char* slot : std::views::drop(slot_names, slots.size())) {
-      slots.emplace_back(MakeTensor(variable.dims(), {0}, variable.dtype()),
+      slots.emplace_back(MakeTensor(variable.dims(), {0}, dtype),
                          absl::StrCat(variable.name(), "/", slot),
                          VariableOptions{.trainable = false});
     }
-    Arrays handles = {variable.handle()};
-    for (const Variable& slot : slots) handles.push_back(slot.handle());
-    return handles;
+    return slots;
   }
 
  private:
@@ -67,8 +68,9 @@ class MomentumOptimizer final : public TrainingOp {
     const Array rate = learning_rate();
     for (size_t i = 0; i < variables.size(); ++i) {
       const DType dtype = variables[i].dtype();
-      Arrays inputs = HandlesOf(variables[i], {"velocity"});
-      inputs.insert(inputs.end(), {Cast(rate, dtype), gradients[i], Scalar(momentum_, dtype)});
+      const Arrays inputs = {variables[i].handle(),
+                             SlotsOf(variables[i], dtype, {"velocity"})[0].handle(),
+                             Cast(rate, dtype), gradients[i], Scalar(momentum_, dtype)};
       RawOp("ResourceApplyMomentum", inputs, {{"use_nesterov", nesterov_}}, name);
     }
   }
@@ -86,24 +88,38 @@ class AdamOptimizer final : public TrainingOp {
   void Update(const Variables& variables, const Arrays& gradients, const Name& name) override {
     const Array powers = powers_ * Constant({2}, {beta1_, beta2_}, DType::kDouble);
     powers_.Assign(powers);
-    // The correction goes into the rate here, as 1 - beta^t would round badly in 16 bits.
+    // With the correction in the rate, the op takes powers of 0.
     const Arrays rests = Unstack(1 - powers);
     const Array rate = Cast(learning_rate(), DType::kDouble) * Sqrt(rests[1]) / rests[0];
     std::map<DType, Arrays> settings;
     for (size_t i = 0; i < variables.size(); ++i) {
-      const DType dtype = variables[i].dtype();
+      const DType dtype = Widened(variables[i].dtype());
+      const Variables& slots = SlotsOf(variables[i], dtype, {"mean", "mean_square"});
+      if (dtype != variables[i].dtype()) {
+        variables[i].AssignSub(Cast(Cast(rate, dtype) * Direction(Cast(gradients[i], dtype), slots),
+                                    variables[i].dtype()),
+                               name);
+        continue;
+      }
       Arrays& scalars = settings[dtype];
       if (scalars.empty()) {
-        // An epsilon that rounds to 0 would turn a gradient of 0 into NaN.
-        const double epsilon = std::max(epsilon_, dtype == DType::kHalf ? 0x1p-14 : 0);
         scalars = {Scalar(0, dtype),      Scalar(0, dtype),      Cast(rate, dtype),
-                   Scalar(beta1_, dtype), Scalar(beta2_, dtype), Scalar(epsilon, dtype)};
+                   Scalar(beta1_, dtype), Scalar(beta2_, dtype), Scalar(epsilon_, dtype)};
       }
-      Arrays inputs = HandlesOf(variables[i], {"mean", "mean_square"});
+      Arrays inputs = {variables[i].handle(), slots[0].handle(), slots[1].handle()};
       inputs.insert(inputs.end(), scalars.begin(), scalars.end());
       inputs.push_back(gradients[i]);
       RawOp("ResourceApplyAdam", inputs, {}, name);
     }
+  }
+
+  // For a 16-bit variable. Its moments are float32, as beta2 would round to 1, or the squares to 0.
+  Array Direction(const Array& gradient, const Variables& slots) const {
+    const Array mean = (beta1_ * slots[0]) + ((1 - beta1_) * gradient);
+    const Array mean_square = (beta2_ * slots[1]) + ((1 - beta2_) * Square(gradient));
+    slots[0].Assign(mean);
+    slots[1].Assign(mean_square);
+    return mean / (Sqrt(mean_square) + epsilon_);
   }
 
   double beta1_;
@@ -115,14 +131,23 @@ class AdamOptimizer final : public TrainingOp {
 }  // namespace
 
 Regularizer L2(double scale) {
-  return [scale](const Array& weights) { return Sum(Square(weights)) * (scale / 2); };
+  return [scale](const Array& weights) {
+    return Sum(Square(Cast(weights, Widened(weights.dtype())))) * (scale / 2);
+  };
+}
+
+Array Optimizer::Total(const Array& loss) {
+  if (!loss.has_value())
+    throw Error(Invalid("the loss that the optimizer was given has no value"),
+                std::source_location::current());
+  return loss.shape().rank() == 0 ? loss : Sum(loss);
 }
 
 LossAndGradients Optimizer::Differentiate(absl::FunctionRef<Array()> loss,
                                           const Variables& variables) {
   GradientTape tape;
   tape.Watch(variables);
-  Array total = loss();
+  Array total = Total(loss());
   for (const Variable& variable : variables) {
     if (variable.regularizer()) total += Cast(variable.regularizer()(variable), total.dtype());
   }

@@ -38,6 +38,10 @@ class Optimizer {
   // A float32 scalar. A function that was traced sees what is assigned to it.
   virtual const Variable& learning_rate() const = 0;
 
+ protected:
+  // A loss with several elements counts as their sum.
+  static Array Total(const Array& loss);
+
  private:
   // Each variable has a gradient of its own shape.
   virtual void Update(const Variables& variables, const Arrays& gradients, const Name& name) = 0;
@@ -73,6 +77,7 @@ class MixedPrecision final : public Optimizer {
   // first use, and overwrites it at each update.
   const Variable& MasterOf(const Variable& variable);
   const Variable& loss_scale() const { return scale_; }
+  const Variable& skipped_steps() const { return skipped_steps_; }
 
  private:
   void Update(const Variables& variables, const Arrays& gradients, const Name& name) override;
@@ -81,7 +86,8 @@ class MixedPrecision final : public Optimizer {
   std::unique_ptr<Optimizer> inner_;
   LossScaling scaling_;
   Variable scale_;
-  Variable finite_steps_;
+  Variable finite_steps_{Tensor::Scalar(0), "finite_steps"};
+  Variable skipped_steps_{Tensor::Scalar(0), "skipped_steps"};
   std::map<int64_t, Variable> masters_;
 };
 

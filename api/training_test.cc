@@ -28,6 +28,22 @@ TEST_P(Training, EachOptimizerTakesItsSteps) {
   ExpectItems(after_two_steps(std::make_unique<MixedPrecision>(Momentum(0.1, 0.5))), {0.76});
 }
 
+TEST(Training, AdamTakesItsStepsIn16BitsToo) {
+  for (const DType dtype : {DType::kHalf, DType::kBFloat16}) {
+    const Variable w(MakeTensor({}, {0}, dtype));
+    const auto optimizer = Adam(0x1p-10);
+    for (int step = 0; step < 10; ++step) optimizer->Apply({w}, {Scalar(0.004, dtype)});
+    ExpectItems(w, {-10 * 0x1p-10}, 1e-4);
+  }
+}
+
+TEST(Training, APenaltyCountsOnceAndDoesNotOverflow) {
+  const Variable w(MakeTensor({100, 100}, {3}, DType::kHalf), "w", {.regularizer = L2(0x1p-12)});
+  const LossAndGradients result = Sgd(1)->Differentiate([] { return Fill({4}, 1); }, {w});
+  ExpectItems(result.loss, {4 + (45000 * 0x1p-12)});
+  ExpectItems(Max(result.gradients[0]), {3 * 0x1p-12}, 0);
+}
+
 TEST(Training, ATracedStepSeesANewLearningRate) {
   const Variable w(MakeTensor({}, {0}));
   const auto optimizer = Sgd(1);
@@ -86,6 +102,7 @@ TEST_P(Training, AnOverflowSkipsTheStepAndADynamicScaleAdapts) {
     for (int i = 0; i < 3; ++i) step(1);
     ExpectItems(w, {1 - 0x1p-11}, 0);
     ExpectItems(optimizer.loss_scale(), {dynamic ? 2048.0 : 1024});
+    ExpectItems(optimizer.skipped_steps(), {1});
   }
 }
 

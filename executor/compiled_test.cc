@@ -7,6 +7,7 @@
 #include <random>
 
 #include "executor/test_support.h"
+#include "absl/strings/str_cat.h"
 
 namespace graphopt {
 namespace {

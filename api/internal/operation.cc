@@ -40,6 +40,7 @@ class NamedOp final : public Operation {
 };
 
 Array MakeConstant(Tensor value, bool is_literal, const Name& name) {
+  CheckName(name);
   if (!value.valid()) throw Error(Invalid("the tensor has no value"), name.location);
   if (Tracer* const tracer = Context::Current().tracer)
     return tracer->AddConstant(std::move(value), is_literal, name);

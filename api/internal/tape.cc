@@ -11,6 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "api/internal/tracer.h"
 #include "api/scopes.h"
 
 namespace graphopt::api {
@@ -61,6 +62,12 @@ class Sums {
 Tape::Tape() : active_(Context::Current().tapes) { active_->push_back(this); }
 
 void Tape::Stop() { std::erase(*active_, this); }
+
+bool Tape::CannotSee(const Array& array) const {
+  const auto owner = array.state()->symbol ? array.state()->symbol->tracer.lock() : nullptr;
+  return owner != nullptr && *owner != tracer_ &&
+         (tracer_ == nullptr || (*owner)->IsWithin(tracer_));
+}
 
 void Tape::Watch(const Array& array) {
   if (followed_.insert(array.state()).second) watched_.push_back(array);

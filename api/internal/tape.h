@@ -26,6 +26,8 @@ class Tape {
 
   void Watch(const Array& array);
   bool Follows(const Array& array) const { return followed_.contains(array.state()); }
+  // Whether the array is of a trace within the tape's context.
+  bool CannotSee(const Array& array) const;
   void Stop();
 
   // For each source, its gradient or no array. Other tapes record this, and this one does not.
@@ -34,6 +36,7 @@ class Tape {
 
  private:
   std::shared_ptr<std::vector<Tape*>> active_;  // Of its context.
+  const Tracer* tracer_ = Context::Current().tracer;
   bool is_paused_ = false;
   Arrays watched_;
   std::vector<std::shared_ptr<const Record>> records_;

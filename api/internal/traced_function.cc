@@ -71,21 +71,22 @@ Arrays TracedFunction::Forward(const Arrays& inputs, const Name& call) const {
     const auto self = std::static_pointer_cast<const TracedFunction>(shared_from_this());
     return tracer->AddNode({CallOp(), CallAttrs(), effects, self, {self}}, inputs, call);
   }
-  if (tapes.size() == 1 && tracer == nullptr) return RunForTape(*tapes[0], inputs, call);
+  if (tapes.size() == 1 && tracer == nullptr) {
+    if (const SplitFunction* const split = SplitFor(*tapes[0], inputs))
+      return split->Forward(inputs, call);
+  }
   // The tapes see each op, which serves gradients of any order.
   const NameScope names(call);
   const MarksScope marks({.compiles = must_compile});
   return script.Play(inputs);
 }
 
-Arrays TracedFunction::RunForTape(const Tape& tape, const Arrays& inputs, const Name& call) const {
+const SplitFunction* TracedFunction::SplitFor(const Tape& tape, const Arrays& inputs) const {
   std::vector<bool> watched(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) watched[i] = tape.Follows(inputs[i]);
-  std::unique_lock lock(mutex_);
-  std::shared_ptr<const SplitFunction>& split = splits_[watched];
-  if (split == nullptr) split = std::make_shared<SplitFunction>(*this, watched);
-  lock.unlock();
-  return split->Forward(inputs, call);
+  const std::scoped_lock lock(mutex_);
+  if (!splits_.contains(watched)) splits_.emplace(watched, SplitFunction::Of(*this, watched));
+  return splits_[watched].get();
 }
 
 FunctionBody TracedFunction::BodyOn(const std::string& device) const {

@@ -17,6 +17,8 @@
 
 namespace graphopt::api {
 
+class SplitFunction;
+
 struct Effects {
   bool any = false;
   std::vector<bool> writes;  // For each input, whether it is a variable that is written.
@@ -60,12 +62,12 @@ class TracedFunction final : public Operation {
   FunctionBody BodyOn(const std::string& device) const;
   const Callable& CallableHere() const;
   std::source_location LocationOf(std::string_view node) const;
-  Arrays RunForTape(const Tape& tape, const Arrays& inputs, const Name& call) const;
+  const SplitFunction* SplitFor(const Tape& tape, const Arrays& inputs) const;
 
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Jit, std::string>, std::shared_ptr<const Callable>>
       callables_;  // By device too.
-  mutable std::map<std::vector<bool>, std::shared_ptr<const class SplitFunction>>
+  mutable std::map<std::vector<bool>, std::shared_ptr<const SplitFunction>>
       splits_;  // By the inputs that are watched.
 };
 

@@ -48,6 +48,12 @@ void CheckInputs(std::string_view op, const Arrays& inputs, const std::source_lo
   }
 }
 
+Array Ensured(const Array& array, const Shape& shape, const std::source_location& location) {
+  const Shape given = array.shape();
+  if (!shape.has_rank() || Unify(given, Shape::Of(shape.Sizes())) == given) return array;
+  return RawOp("EnsureShape", {array}, {{"shape", Shape::Of(shape.Sizes())}}, {"", location})[0];
+}
+
 Node* AddArgumentNode(Graph& graph, std::string_view wish, const ValueType& type, int index) {
   AttrMap attrs = {{"T", type.dtype}, {"index", index}};
   if (type.shape.has_rank()) attrs.Set(kArgumentShapeAttr, Shape::Of(type.shape.Sizes()));
@@ -92,7 +98,6 @@ Array Tracer::AddArgument(const ValueType& type, std::string_view name) {
 }
 
 Array Tracer::AddConstant(Tensor value, bool is_literal, const Name& name) {
-  CheckName(name);
   Node* const node = function_->body.graph.AddConst(
       absl::StrCat(context_.name_scope, name.text.empty() ? "Const" : name.text), value);
   node->device = context_.marks.device;
@@ -106,7 +111,8 @@ const Symbol& Tracer::SymbolOf(const Array& array) {
   if (!captured_.contains(&state)) {
     // Floats are arguments, as a tape may watch them.
     const Tensor& value = state.symbol ? state.symbol->type.constant : state.tensor;
-    const bool is_constant = value.valid() && (state.is_literal || IsInteger(value.dtype()));
+    const bool is_constant =
+        value.valid() && (state.is_literal || (!state.symbol && IsInteger(value.dtype())));
     Array inner = is_constant ? AddConstant(value, state.is_literal, {})
                               : AddArgument(TypeOf(array),
                                             state.variable ? state.variable->name : "captured");
@@ -117,7 +123,6 @@ const Symbol& Tracer::SymbolOf(const Array& array) {
 }
 
 Arrays Tracer::AddNode(NewNode node, const Arrays& inputs, const Name& name) {
-  CheckName(name);
   std::vector<Value> values;
   std::vector<int> slots;
   for (const Array& input : inputs) {

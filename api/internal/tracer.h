@@ -16,6 +16,9 @@ namespace graphopt::api {
 // Throws unless each array has a value, and may be used in the current context.
 void CheckInputs(std::string_view op, const Arrays& inputs, const std::source_location& location);
 
+// The array, checked in each run if it is not known to have the shape.
+Array Ensured(const Array& array, const Shape& shape, const std::source_location& location);
+
 Node* AddArgumentNode(Graph& graph, std::string_view wish, const ValueType& type, int index);
 
 // While it lives, the thread's ops become the nodes of a function.

@@ -135,6 +135,7 @@ Arrays RawOp(std::string_view op, const Arrays& inputs, const AttrMap& attrs, co
   const OpDef* const def = FindOp(op);
   if (def == nullptr) throw Error(UnknownOpError(op), name.location);
   CheckInputs(op, inputs, name.location);
+  CheckName(name);
   Tracer* const tracer = Context::Current().tracer;
   const std::shared_ptr<TypedOp> typed = tracer != nullptr
                                              ? std::make_shared<TypedOp>(*def, attrs, inputs)

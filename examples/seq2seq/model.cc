@@ -28,7 +28,7 @@ Recurrent::Recurrent(const RecurrentParams& params, Mode mode, const Inherited& 
       state_weights_(Matrix("state_weights", params.width, 3 * params.width)),
       bias_(Bias("gate_bias", 3 * params.width)) {}
 
-const RecurrentParams& Recurrent::Checked(const RecurrentParams& params) const {
+RecurrentParams Recurrent::Checked(const RecurrentParams& params) const {
   Require(!params.name.empty(), "a module needs a name");
   Require(params.vocabulary > kFirstSymbol, "vocabulary must be at least 4");
   Require(params.width > 0, "width must be positive");

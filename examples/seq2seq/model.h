@@ -29,7 +29,7 @@ class Recurrent : public Module {
   const RecurrentParams& params() const { return params_; }
 
  private:
-  const RecurrentParams& Checked(const RecurrentParams& params) const;
+  RecurrentParams Checked(const RecurrentParams& params) const;
 
   RecurrentParams params_;
   api::Generator random_;

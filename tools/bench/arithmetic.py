@@ -26,7 +26,7 @@ def multiply_adds(op: str, inputs: list[Shape], result: Shape) -> int:
     return math.prod(pixels) * math.prod(weights)
 
 
-def trace_step(work: Workload) -> tf1.RunMetadata:
+def trace_step(work: Workload) -> tf.compat.v1.RunMetadata:
     graph_def = tf1.GraphDef()
     graph_def.CopyFrom(work.graph_def)
     for node in graph_def.node:
