@@ -50,7 +50,8 @@ Batch NewBatch(int size, bool held_out, std::mt19937& random) {
 
 std::string FirstRow(const Array& tokens) {
   std::string text;
-  for (const int token : tokens.tensor().flat<int>().first(tokens.tensor().dims()[1])) {
+  const auto rows = tokens.tensor();
+  for (const int token : rows.flat<int>().first(rows.dims()[1])) {
     if (token < kFirstSymbol) break;
     text.push_back(static_cast<char>('a' + token - kFirstSymbol));
   }
