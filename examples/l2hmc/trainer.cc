@@ -9,10 +9,14 @@ using namespace graphopt::api;  // NOLINT(*-using-namespace)
 
 namespace {
 
-// It rewards the expected squared jump, and punishes most the chains that are stuck.
+// It rewards the expected squared jump, and punishes most the chains that are stuck. With a scale
+// far below the Gaussian's, training may learn to fling a few chains and leave the rest. The floor
+// bounds the punishment, whose gradient would otherwise drown all else.
 Array JumpLoss(const Array& x, const Proposal& proposal) {
-  constexpr double kScale = 0.1;
-  const Array jump = (Sum(SquaredDifference(x, proposal.position), 1) * proposal.acceptance) + 1e-4;
+  constexpr double kScale = 30;
+  constexpr double kFloor = 1;
+  const Array jump =
+      (Sum(SquaredDifference(x, proposal.position), 1) * proposal.acceptance) + kFloor;
   return Mean((kScale / jump) - (jump / kScale));
 }
 
