@@ -1,8 +1,11 @@
 workspace(name = "graphopt")
 
+load("//third_party:cuda.bzl", "cuda_toolkit")
 load("//third_party:deps.bzl", "conda_deps")
 
 conda_deps(name = "deps")
+
+cuda_toolkit(name = "cuda")
 
 register_toolchains("@deps//:toolchain")
 

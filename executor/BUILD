@@ -25,6 +25,7 @@ cc_library(
     deps = [
         "//graph",
         "//kernels:kernel",
+        "//kernels:remote_buffer",
     ],
 )
 
@@ -44,8 +45,11 @@ cc_library(
     visibility = ["//:from_executor"],
     deps = [
         ":base",
+        "//executor/gpu",
         "//executor/jit",
+        "//graph:device_name",
         "//kernels",
+        "//kernels/gpu",
         "//kernels/state",
         "//optimizer",
     ],

@@ -4,11 +4,13 @@
 #include <iterator>
 
 #include "executor/cluster_variables.h"
+#include "executor/gpu_step.h"
 #include "executor/jit/program_cache.h"
 #include "executor/op_step.h"
 #include "executor/partition_graph.h"
 #include "executor/plan.h"
 #include "executor/recording.h"
+#include "executor/transfers.h"
 #include "graph/status_macros.h"
 #include "kernels/resources.h"
 
@@ -38,7 +40,8 @@ class ClusterStep final : public Step {
     // the plain kernel's error, or the NaN that a fused activation would have lost.
     absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {
       auto run = [&](StepInputs values, std::span<Tensor> results) {
-        return RunCompiled(values, results, context);
+        return context.transfers == nullptr ? RunCompiled(values, results, context)
+                                            : RunOnCopies(values, results, context);
       };
       const bool ran = step_.has_variables_ ? variables_.Run(inputs, outputs, context.buffers, run)
                                             : run(inputs, outputs);
@@ -49,12 +52,24 @@ class ClusterStep final : public Step {
     }
 
    private:
+    // If a copy fails, the plain plan tries it again and says why.
+    bool RunOnCopies(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
+      std::vector<Tensor> copies(inputs.size());
+      std::vector<const Tensor*> on_host(inputs.size());
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        copies[i] = CopyToHost(*inputs[i], step_.source_->cluster.inputs[i], context.trace)
+                        .value_or(Tensor());
+        on_host[i] = &copies[i];
+      }
+      return std::ranges::all_of(copies, &Tensor::valid) && RunCompiled(on_host, outputs, context);
+    }
+
     bool RunCompiled(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) {
       const StepTimer compile_timer(context.trace);
       if (program_ == nullptr || !program_->Accepts(inputs)) {
         const bool waits =
             step_.always_waits_ || context.trace != nullptr || context.options.wait_for_compilation;
-        program_ = step_.programs_.Find(inputs, waits);
+        program_ = std::static_pointer_cast<const Program>(step_.programs_.Find(inputs, waits));
         if (program_ == nullptr) return false;
       }
       const Region& cluster = step_.source_->cluster;
@@ -95,6 +110,8 @@ absl::StatusOr<std::unique_ptr<Step>> MakeClusterStep(std::shared_ptr<const Grap
   if (parts.empty()) std::ranges::transform(cluster.nodes, std::back_inserter(parts), Region::Of);
   ASSIGN_OR_RETURN(std::unique_ptr<Plan> plain,
                    Plan::Make(cluster.inputs, parts, cluster.outputs, make_step));
+  if (DeviceNamed(cluster.nodes[0]->device) != kCpu)
+    return MakeGpuStep(source->graph, source->cluster, std::move(plain), model);
   return std::make_unique<ClusterStep>(std::move(source), std::move(plain), model);
 }
 

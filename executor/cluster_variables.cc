@@ -36,6 +36,9 @@ bool ClusterVariables::FindVariables(std::span<const Tensor* const> inputs) {
     sorted_.push_back(variables_[i]);
   }
   if (updated_.empty()) return true;
+  // A reference that was fed is a value.
+  if (std::ranges::any_of(updated_, [&](int input) { return variables_[input] == nullptr; }))
+    return false;
   std::ranges::sort(sorted_);
   // A program takes two handles for two variables.
   if (std::ranges::adjacent_find(sorted_) != sorted_.end()) return false;

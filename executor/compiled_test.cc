@@ -6,8 +6,8 @@
 
 #include <random>
 
-#include "executor/test_support.h"
 #include "absl/strings/str_cat.h"
+#include "executor/test_support.h"
 
 namespace graphopt {
 namespace {

@@ -1,21 +1,19 @@
 #include "executor/executable.h"
 
 #include "absl/container/flat_hash_set.h"
-#include "executor/cluster_step.h"
-#include "executor/frame_step.h"
-#include "executor/function_steps.h"
+#include "executor/gpu/gpu_model.h"
+#include "executor/gpu_forms.h"
 #include "executor/guards.h"
-#include "executor/op_step.h"
 #include "executor/partition.h"
 #include "executor/step_clusters.h"
-#include "executor/tensor_op_step.h"
+#include "executor/step_maker.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
 namespace {
 
 absl::StatusOr<OptimizerReport> OptimizeWithin(Graph& graph, const Boundary& boundary,
-                                               Clustering clustering,
+                                               const Surroundings& surroundings,
                                                const SessionOptions& session) {
   Endpoints endpoints{.targets = boundary.targets};
   for (const auto* names : {&boundary.inputs, &boundary.outputs}) {
@@ -27,19 +25,22 @@ absl::StatusOr<OptimizerReport> OptimizeWithin(Graph& graph, const Boundary& bou
                   {.only = session.only,
                    .disabled = session.disabled,
                    .fast_math = session.fast_math,
-                   .clustering = clustering,
+                   .clustering = surroundings.clustering,
                    .placement = session.soft_placement ? Placement::kSoft : Placement::kStrict,
+                   .gpus = {static_cast<int>(session.gpus.size()), surroundings.device, GpuFormOf},
                    .verify = session.verify,
                    .mixed_precision = session.mixed_precision,
                    .strip_debug = session.strip_debug});
 }
 
 // Folding gives each plan its own copy of a weight; this leaves one.
-void ShareConstants(Graph& graph, ConstantPool& pool) {
+void ShareConstants(Graph& graph, Model& model) {
   for (Node* node : graph.nodes()) {
     const Tensor* constant = ConstantOf(*node);
     if (constant == nullptr) continue;
-    Tensor shared = pool.Intern(*constant);
+    Tensor shared = model.constants->Intern(*constant);
+    for (int gpu = 0; gpu < std::ssize(model.options.gpus); ++gpu)
+      model.OnGpu(gpu).DeclareWeight(shared.buffer());
     if (shared.buffer() != constant->buffer()) graph.SetAttr(node, "value", std::move(shared));
   }
   graph.Refine();
@@ -62,32 +63,6 @@ std::vector<std::string> NamesOf(std::span<Node* const> nodes) {
   return names;
 }
 
-struct StepMaker {
-  absl::StatusOr<std::unique_ptr<Step>> operator()(const Region& region) const {
-    if (!region.cluster.empty()) return MakeClusterStep(graph, region, *this, model);
-    if (!region.body.empty()) return MakeFrameStep(region, *this);
-    const Node& node = *region.nodes[0];
-    ASSIGN_OR_RETURN(std::unique_ptr<Step> step, ForNode(node));
-    step = ReadReferences(node, std::move(step));
-    return region.conditional ? SkipWhenDead(node, std::move(step)) : std::move(step);
-  }
-
-  absl::StatusOr<std::unique_ptr<Step>> ForNode(const Node& node) const {
-    if (RunsFunctions(node.op())) {
-      return MakeFunctionStep({node, graph, absl::StrCat(scope, node.name()), clustering, model});
-    }
-    if (FindTensorKernel(node) != nullptr) {
-      return MakeTensorOpStep(node, absl::StrCat(scope, node.name()), model);
-    }
-    return MakeOpStep(node, model.runtime());
-  }
-
-  std::shared_ptr<const Graph> graph;
-  Clustering clustering;
-  std::string_view scope;
-  Model& model;
-};
-
 }  // namespace
 
 Boundary Boundary::Of(const FunctionBody& body) {
@@ -95,11 +70,10 @@ Boundary Boundary::Of(const FunctionBody& body) {
 }
 
 absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundary,
-                                            Clustering clustering, std::string_view scope,
-                                            Model& model) {
+                                            const Surroundings& surroundings, Model& model) {
   Executable result;
-  ASSIGN_OR_RETURN(result.report, OptimizeWithin(graph, boundary, clustering, model.options));
-  ShareConstants(graph, *model.constants);
+  ASSIGN_OR_RETURN(result.report, OptimizeWithin(graph, boundary, surroundings, model.options));
+  ShareConstants(graph, model);
   result.graph = std::make_shared<const Graph>(std::move(graph));
 
   std::vector<Value> inputs;
@@ -109,12 +83,14 @@ absl::StatusOr<Executable> Executable::Make(Graph graph, const Boundary& boundar
   for (const auto& name : boundary.inputs) inputs.push_back(result.graph->Find(name)->output());
   for (const auto& name : boundary.outputs) outputs.push_back(result.graph->Find(name)->input(0));
   RETURN_IF_ERROR(CheckAllArgumentsArrive(*result.graph, inputs));
-  const StepMaker make_step{result.graph, clustering, scope, model};
+  const Clustering clustering = surroundings.clustering;
+  const StepMaker make_step(result.graph, clustering, surroundings.scope, model);
   const bool clusters_steps = clustering == Clustering::kAuto || clustering == Clustering::kAlways;
   ASSIGN_OR_RETURN(const std::vector<Region> regions, clusters_steps
                                                           ? PartitionWithStepClusters(*result.graph)
                                                           : Partition(*result.graph));
   ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Make(inputs, regions, outputs, make_step));
+  result.results = outputs;
   result.plan = SettleResults(std::move(outputs), std::move(plan));
   return result;
 }

@@ -20,16 +20,22 @@ struct Boundary {
   std::vector<std::string> targets;
 };
 
+// What a graph takes over from the session, or from the node that runs it as a function.
+struct Surroundings {
+  Clustering clustering;
+  int device;         // For nodes that ask for none.
+  std::string scope;  // Goes before the nodes' names to make them unique in the session.
+};
+
 // An optimized graph and its plan.
 struct Executable {
-  // `scope` goes before the nodes' names to make them unique in the session. `model` must outlive
-  // the result.
+  // `model` must outlive the result.
   static absl::StatusOr<Executable> Make(Graph graph, const Boundary& boundary,
-                                         Clustering clustering, std::string_view scope,
-                                         Model& model);
+                                         const Surroundings& surroundings, Model& model);
 
   std::shared_ptr<const Graph> graph;
   OptimizerReport report;
+  std::vector<Value> results;
   std::unique_ptr<Step> plan;
 };
 

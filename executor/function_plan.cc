@@ -12,20 +12,21 @@ constexpr int kMaxCallDepth = 1000;
 absl::StatusOr<Executable> FunctionPlan::MakeExecutable() const {
   ASSIGN_OR_RETURN(FunctionBody body, instantiate_());
   const Boundary boundary = Boundary::Of(body);
-  return Executable::Make(std::move(body.graph), boundary, clustering_, scope_, model_);
+  return Executable::Make(std::move(body.graph), boundary, surroundings_, model_);
 }
 
 absl::Status FunctionPlan::Run(StepInputs inputs, std::span<Tensor> outputs,
                                const RunContext& caller, Trace* trace) {
   if (caller.call_depth >= kMaxCallDepth) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("at \"", scope_, "\", calls nest deeper than the limit of ", kMaxCallDepth));
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "at \"", surroundings_.scope, "\", calls nest deeper than the limit of ", kMaxCallDepth));
   }
   absl::call_once(planned_, [&] { body_ = MakeExecutable(); });
   if (!body_.ok()) return body_.status();
   std::unique_ptr<Step::Runner> runner = idle_runners_.Take();
   if (runner == nullptr) runner = body_->plan->NewRunner();
-  RunContext context{caller.options, caller.buffers, trace, caller.call_depth + 1};
+  RunContext context{caller.options, caller.buffers, trace, caller.call_depth + 1,
+                     caller.transfers};
   absl::Status status = runner->Run(inputs, outputs, context);
   idle_runners_.Give(std::move(runner));
   return status;

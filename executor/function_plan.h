@@ -18,23 +18,22 @@ class FunctionPlan {
  public:
   using Instantiate = std::function<absl::StatusOr<FunctionBody>()>;
 
-  // `scope` goes before its nodes' names to make them unique in the session.
-  FunctionPlan(Instantiate instantiate, Clustering clustering, std::string scope, Model& model)
+  FunctionPlan(Instantiate instantiate, Surroundings surroundings, Model& model)
       : instantiate_(std::move(instantiate)),
-        clustering_(clustering),
-        scope_(std::move(scope)),
+        surroundings_(std::move(surroundings)),
         model_(model) {}
 
   // Records the body's steps in `trace`, if that is not null.
   absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, const RunContext& caller,
                    Trace* trace);
+  // Only after a run has succeeded.
+  Value result(int index) const { return body_->results[index]; }
 
  private:
   absl::StatusOr<Executable> MakeExecutable() const;
 
   const Instantiate instantiate_;
-  const Clustering clustering_;
-  const std::string scope_;
+  const Surroundings surroundings_;
   Model& model_;
   absl::once_flag planned_;
   absl::StatusOr<Executable> body_;

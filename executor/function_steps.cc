@@ -4,6 +4,7 @@
 
 #include "executor/function_plan.h"
 #include "executor/recording.h"
+#include "executor/transfers.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
 
@@ -86,8 +87,11 @@ bool PassesThrough(const FunctionBody& body, size_t index) {
 std::shared_ptr<FunctionPlan> PlanOf(const CallSite& site, std::string_view part,
                                      FunctionPlan::Instantiate instantiate) {
   const Clustering clustering = MustCompile(site.node) ? Clustering::kAlways : site.clustering;
-  return std::make_shared<FunctionPlan>(std::move(instantiate), clustering,
-                                        absl::StrCat(site.unique_name, "/", part, "/"), site.model);
+  return std::make_shared<FunctionPlan>(
+      std::move(instantiate),
+      Surroundings{clustering, DeviceNamed(site.node.device),
+                   absl::StrCat(site.unique_name, "/", part, "/")},
+      site.model);
 }
 
 // Equal calls share one plan, which knows no shapes, so that a recursion is planned once.
@@ -156,6 +160,9 @@ struct WhileLoop {
       if (context.options.interruption) RETURN_IF_ERROR(context.options.interruption());
       Tensor verdict;
       RETURN_IF_ERROR(condition->Run(state, {&verdict, 1}, context, trace));
+      if (RemoteBuffer::Of(verdict) != nullptr) {
+        ASSIGN_OR_RETURN(verdict, CopyToHost(verdict, condition->result(0), trace));
+      }
       const absl::StatusOr<bool> goes_on = IsTrue(verdict);
       context.buffers.Give(verdict.TakeBuffer());
       if (!goes_on.ok() || !*goes_on) return node.Blame(goes_on.status());
@@ -205,6 +212,10 @@ WorkFactory WorkFactoryOf(const OpDef& op) {
 }  // namespace
 
 bool RunsFunctions(const OpDef& op) { return WorkFactoryOf(op) != nullptr; }
+
+bool ChoosesBranch(const OpDef& op) {
+  return WorkFactoryOf(op) == IfWork || WorkFactoryOf(op) == CaseWork;
+}
 
 std::unique_ptr<Step> MakeFunctionStep(const CallSite& site) {
   return StepOf([&node = site.node, work = WorkFactoryOf(site.node.op())(site)] {

@@ -12,6 +12,9 @@ namespace graphopt {
 // Whether the op is a call, an If, a Case or a While.
 bool RunsFunctions(const OpDef& op);
 
+// Whether it is an If or a Case, whose first input does that.
+bool ChoosesBranch(const OpDef& op);
+
 // Where such a node stands. The model must outlive its step.
 struct CallSite {
   const Node& node;

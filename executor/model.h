@@ -16,13 +16,17 @@
 namespace graphopt {
 
 class FunctionPlan;
+class GpuModel;
 
 // What all plans of a session share.
 class Model {
  public:
   Runtime runtime() const { return {ThreadPool::Shared(), constants.get()}; }
 
-  // The one plan for all calls with this op and these attrs. It lives as long as the model.
+  bool has_gpus() const { return !options.gpus.empty(); }
+  GpuModel& OnGpu(int index);
+
+  // The one plan for all calls with this op, device and attrs. It lives as long as the model.
   FunctionPlan* SharedCall(const Node& call,
                            absl::FunctionRef<std::shared_ptr<FunctionPlan>()> make);
 
@@ -33,6 +37,7 @@ class Model {
 
  private:
   std::mutex mutex_;
+  std::map<int, std::shared_ptr<GpuModel>> on_gpus_;
   std::multimap<std::string, std::pair<AttrMap, std::shared_ptr<FunctionPlan>>> calls_;
 };
 

@@ -40,7 +40,10 @@ class OpRunner final : public Step::Runner {
     std::vector<Operand> operands;
     for (int i = 0; i < std::ssize(inputs); ++i) {
       const bool is_weight = ConstantOf(*node_.input(i).node) != nullptr;
-      operands.push_back({inputs[i]->dtype(), inputs[i]->dims(), *inputs[i], is_weight});
+      const bool is_remote =
+          RemoteBuffer::Of(*inputs[i]) != nullptr;  // Then only its shape is read.
+      operands.push_back(
+          {inputs[i]->dtype(), inputs[i]->dims(), is_remote ? Tensor() : *inputs[i], is_weight});
     }
     ASSIGN_OR_RETURN(prepared_, PrepareOp(node_, operands, runtime_));
     // Only the values that went into the kernel are kept, to compare later ones with.

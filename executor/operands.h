@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kernels/kernel.h"
+#include "kernels/remote_buffer.h"
 
 namespace graphopt {
 
@@ -13,7 +14,9 @@ inline bool Match(std::span<const Operand> operands, std::span<const Tensor* con
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (operands[i].dtype != inputs[i]->dtype() || operands[i].dims != inputs[i]->dims())
       return false;
-    if (operands[i].value.valid() && !operands[i].value.SameBits(*inputs[i])) return false;
+    if (!operands[i].value.valid()) continue;
+    if (RemoteBuffer::Of(*inputs[i]) != nullptr || !operands[i].value.SameBits(*inputs[i]))
+      return false;
   }
   return true;
 }

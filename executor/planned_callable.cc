@@ -3,6 +3,7 @@
 #include "executor/executable.h"
 #include "executor/free_list.h"
 #include "executor/partition_graph.h"
+#include "executor/transfers.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -31,7 +32,8 @@ class PlannedCallable final : public Callable {
     std::vector<Tensor> results(num_fetches_);
     RunContext context{options, state->buffers, options.trace};
     state->buffers.BeginRun();
-    absl::Status status = state->runner->Run(state->inputs, results, context);
+    absl::Status status = model_->has_gpus() ? RunWithGpus(*state, results, context)
+                                             : state->runner->Run(state->inputs, results, context);
     state->buffers.EndRun(results);
     idle_states_.Give(std::move(state));
     if (!status.ok()) return status;
@@ -48,6 +50,17 @@ class PlannedCallable final : public Callable {
     BufferPool buffers;
   };
 
+  // A run ends when its work has, so that it gets that work's errors.
+  absl::Status RunWithGpus(RunState& state, std::span<Tensor> results, RunContext context) const {
+    Transfers transfers;
+    context.transfers = &transfers;
+    RETURN_IF_ERROR(state.runner->Run(state.inputs, results, context));
+    for (size_t i = 0; i < results.size(); ++i) {
+      ASSIGN_OR_RETURN(results[i], CopyToHost(results[i], executable_.results[i], context.trace));
+    }
+    return transfers.WaitForWork();
+  }
+
   const std::shared_ptr<Model> model_;
   const Executable executable_;
   const std::vector<FeedType> feeds_;
@@ -60,9 +73,10 @@ class PlannedCallable final : public Callable {
 absl::StatusOr<std::shared_ptr<const Callable>> PlanCallable(Graph graph,
                                                              AttachedEndpoints endpoints,
                                                              std::shared_ptr<Model> model) {
-  ASSIGN_OR_RETURN(Executable executable,
-                   Executable::Make(std::move(graph), endpoints.boundary,
-                                    ClusteringFor(model->options.jit), /*scope=*/"", *model));
+  ASSIGN_OR_RETURN(
+      Executable executable,
+      Executable::Make(std::move(graph), endpoints.boundary,
+                       {ClusteringFor(model->options.jit), model->has_gpus() ? 0 : kCpu}, *model));
   return std::make_shared<PlannedCallable>(std::move(model), std::move(executable),
                                            std::move(endpoints));
 }

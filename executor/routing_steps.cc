@@ -43,7 +43,7 @@ absl::Status Merge(const Node& node, StepInputs inputs, std::span<Tensor> output
 
 Route RouteOf(const Node& node) {
   if (node.Is("Const")) return GiveConstant;
-  if (node.Is("Switch") || node.Is("RefSwitch") || node.Is("_SwitchN")) return Switch;
+  if (IsSwitch(node)) return Switch;
   return IsMerge(node) ? Merge : Forward;
 }
 
@@ -66,6 +66,10 @@ class RoutingRunner final : public Step::Runner {
 };
 
 }  // namespace
+
+bool IsSwitch(const Node& node) {
+  return node.Is("Switch") || node.Is("RefSwitch") || node.Is("_SwitchN");
+}
 
 bool IsRouting(const OpDef& op) {
   return op.Has(Trait::kIdentity | Trait::kControlFlow) || op.name == "NoOp" ||

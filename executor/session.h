@@ -16,6 +16,10 @@ namespace graphopt {
 
 class ResourceStore;
 
+namespace gpu {
+class Gpu;
+}
+
 enum class Jit : uint8_t {
   kOff,     // No auto-clustering. Ops marked `_XlaCompile` are still compiled.
   kAuto,    // Clusters compile in the background while their plain plan answers.
@@ -34,6 +38,9 @@ struct SessionOptions {
   Jit jit = Jit::kAuto;
   // Where variables live. Sessions that are given one store share them; null gives a new one.
   std::shared_ptr<ResourceStore> variables;
+  // Each at its index. The first takes the nodes that ask for no device. They must outlive the
+  // session's callables and variables.
+  std::vector<gpu::Gpu*> gpus;
 
   // Runs the graph as it is written, calls inlined: the reference for tests and speed-ups.
   static SessionOptions Unoptimized();

@@ -11,12 +11,15 @@
 
 namespace graphopt {
 
+class Transfers;
+
 // What all steps of one run share, those of nested plans too.
 struct RunContext {
   const RunOptions& options;
   BufferPool& buffers;
   Trace* trace;  // Or null.
   int call_depth = 0;
+  Transfers* transfers = nullptr;  // Null unless the session has GPUs.
 };
 
 using StepInputs = std::span<const Tensor* const>;

@@ -10,7 +10,8 @@ namespace graphopt {
 
 // As Partition, but a While, or several updates of variables, form one cluster with the clusters,
 // lists and reads of variables around them. Whether that compiles shows only under real shapes, so
-// it keeps those regions as its body. The graph must outlive the result.
+// it keeps those regions as its body. A graph with nodes on GPUs has such clusters only there. The
+// graph must outlive the result.
 absl::StatusOr<std::vector<Region>> PartitionWithStepClusters(const Graph& graph);
 
 }  // namespace graphopt

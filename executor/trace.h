@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "graph/device_name.h"
+
 namespace graphopt {
 
 struct OpRecord {
@@ -18,6 +20,7 @@ struct StepRecord : OpRecord {
   std::vector<OpRecord> members;  // For an `_XlaRun`: the ops of its cluster.
   int64_t start_nanos = 0;        // Unix time.
   int64_t duration_nanos = 0;
+  int device = kCpu;  // A copy counts as its GPU's.
 };
 
 using Trace = std::vector<StepRecord>;

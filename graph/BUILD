@@ -21,6 +21,13 @@ cc_library(
 )
 
 cc_library(
+    name = "device_name",
+    srcs = ["device_name.cc"],
+    hdrs = ["device_name.h"],
+    deps = ["@deps//:absl"],
+)
+
+cc_library(
     name = "op",
     srcs = [
         "attr.cc",

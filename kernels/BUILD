@@ -22,6 +22,13 @@ cc_library(
 )
 
 cc_library(
+    name = "remote_buffer",
+    srcs = ["remote_buffer.cc"],
+    hdrs = ["remote_buffer.h"],
+    deps = ["//graph:tensor"],
+)
+
+cc_library(
     name = "instruction_set",
     srcs = ["instruction_set.cc"],
     hdrs = ["instruction_set.h"],

@@ -10,6 +10,7 @@ cc_library(
     visibility = ["//tools/verify:__pkg__"],  # Its test plants a rule.
     deps = [
         "//graph",
+        "//graph:device_name",
         "//kernels",
     ],
 )
@@ -34,6 +35,7 @@ cc_library(
     deps = [
         ":engine",
         "//graph",
+        "//graph:device_name",
         "//graph/ops",
         "//kernels",
     ],

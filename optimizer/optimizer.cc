@@ -41,6 +41,7 @@ struct Passes {
       BatchNormPass(),  ArithmeticPass(), LayoutPass(), DependenciesPass(), FunctionsPass()};
   Pass mixed_precision = MixedPrecisionPass();
   Pass weight_storage = WeightStoragePass();
+  Pass cpu_fallback = CpuFallbackPass();
   Pass clustering = ClusteringPass();
 
   static const Passes& Get() {
@@ -95,6 +96,7 @@ class Pipeline {
     RETURN_IF_ERROR(Run(passes_.placement));
     RETURN_IF_ERROR(Rewrite());
     if (options_.placement == Placement::kKeep) RETURN_IF_ERROR(FindCertainError(editor_));
+    RETURN_IF_ERROR(Run(passes_.cpu_fallback));  // Late, as rules do not cross devices.
     RETURN_IF_ERROR(Run(passes_.clustering));
     if (options_.placement == Placement::kKeep) ForgetResultShapes(graph_);
     report.passes = std::move(reports_);

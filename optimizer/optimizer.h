@@ -10,11 +10,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "graph/device_name.h"
 #include "graph/graph.h"
 
 namespace graphopt {
 
-// The device on which placement puts a session's nodes.
+// The same as DeviceName(kCpu).
 inline constexpr std::string_view kCpuDevice = "/job:localhost/replica:0/task:0/device:CPU:0";
 
 // The tensors and nodes that callers name. The optimizer keeps those names and their meaning.
@@ -36,7 +37,20 @@ enum class Clustering : uint8_t {
 enum class Placement : uint8_t {
   kKeep,    // Device strings stay as they are, as in a file.
   kStrict,  // Every node gets a full device name. A device that does not exist is an error.
-  kSoft,    // Likewise, but such a node goes to the CPU.
+  kSoft,    // Likewise, but such a node goes to a device that does.
+};
+
+enum class GpuForm : uint8_t {
+  kNone,   // The node runs on the CPU, whatever it asks for.
+  kAlone,  // It runs on a GPU, but in no cluster.
+  kClusterable,
+};
+
+// What placement may use besides the CPU.
+struct Gpus {
+  int count = 0;
+  int usual_device = kCpu;  // For nodes that ask for none.
+  GpuForm (*form_of)(const Node&) = nullptr;
 };
 
 struct Rule;
@@ -56,6 +70,7 @@ struct OptimizerOptions {
   bool fast_math = false;
   Clustering clustering = Clustering::kNone;
   Placement placement = Placement::kKeep;
+  Gpus gpus;
   // Runs the verifier after each pass.
   bool verify = false;
 
@@ -94,7 +109,7 @@ std::vector<RuleInfo> AllRules();
 
 // Why a node that asks for `device` cannot be placed, if it cannot. Optimize checks the nodes that
 // it keeps.
-absl::Status CheckDevice(std::string_view device, Placement placement);
+absl::Status CheckDevice(std::string_view device, Placement placement, int gpus = 0);
 
 struct PassReport {
   std::string name;

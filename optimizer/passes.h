@@ -19,6 +19,7 @@ Pass InlinePass();
 Pass LayoutPass();
 Pass MixedPrecisionPass();
 Pass PlacementPass();
+Pass CpuFallbackPass();
 Pass PrunePass();
 Pass ShapesPass();
 Pass StripPass();

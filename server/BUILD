@@ -26,6 +26,7 @@ cc_library(
         "//graph/io",
         "//graph/io:protos",
         "//kernels:kernel",
+        "//kernels/gpu",
         "//optimizer",
         "//proto:graphopt",
         "//proto:master",

@@ -2,6 +2,7 @@
 
 #include "graph/io/graph_proto.h"
 #include "graph/status_macros.h"
+#include "kernels/gpu/gpu.h"
 #include "kernels/resources.h"
 #include "proto/master.grpc.pb.h"
 #include "server/errors.h"
@@ -61,11 +62,23 @@ class MasterService final : public SteppingService, public Methods {
 
   grpc::Status ListDevices(ServerContext* /*context*/, const tf::ListDevicesRequest* request,
                            tf::ListDevicesResponse* response) override {
-    tf::DeviceAttributes& device = *response->add_local_device();
-    device.set_name(kCpuDevice);
-    device.set_device_type("CPU");
-    if (request->session_handle().empty()) return grpc::Status::OK;
-    return Answer("ListDevices", sessions_.Find(request->session_handle()).status());
+    std::span<gpu::Gpu* const> gpus = defaults_.gpus;
+    if (!request->session_handle().empty()) {
+      const auto session = sessions_.Find(request->session_handle());
+      if (!session.ok()) return Answer("ListDevices", session.status());
+      gpus = gpus.first((*session)->gpu_count());
+    }
+    tf::DeviceAttributes& cpu = *response->add_local_device();
+    cpu.set_name(kCpuDevice);
+    cpu.set_device_type("CPU");
+    for (const gpu::Gpu* gpu : gpus) {
+      tf::DeviceAttributes& device = *response->add_local_device();
+      device.set_name(DeviceName(gpu->index()));
+      device.set_device_type("GPU");
+      device.set_memory_limit(gpu->info().memory_bytes);
+      device.set_physical_device_desc(gpu->info().description);
+    }
+    return grpc::Status::OK;
   }
 
   grpc::Status Reset(ServerContext* /*context*/, const tf::ResetRequest* request,

@@ -24,9 +24,9 @@ absl::Status CheckOps(const GraphSpec& graph, Names& functions) {
   return absl::OkStatus();
 }
 
-absl::Status CheckDevices(const GraphSpec& graph, Placement placement) {
+absl::Status CheckDevices(const GraphSpec& graph, Placement placement, int gpus) {
   for (const NodeSpec& node : graph.nodes) {
-    const absl::Status status = CheckDevice(node.device, placement);
+    const absl::Status status = CheckDevice(node.device, placement, gpus);
     if (!status.ok()) return WithContext(status, DescribeNode(node.name, node.op));
   }
   return absl::OkStatus();
@@ -41,11 +41,13 @@ absl::StatusOr<std::shared_ptr<ClientSession>> ClientSession::Create(GraphSpec g
                                                                      Placement placement) {
   Names functions;
   RETURN_IF_ERROR(CheckOps(graph, functions));
-  RETURN_IF_ERROR(CheckDevices(graph, placement));
+  const int gpus = static_cast<int>(options.gpus.size());
+  RETURN_IF_ERROR(CheckDevices(graph, placement, gpus));
   ASSIGN_OR_RETURN(Graph linked, Link(std::move(graph)));
   auto session = std::make_shared<ClientSession>(std::move(linked), std::move(options));
   session->function_names_ = std::move(functions);
   session->placement_ = placement;
+  session->gpu_count_ = gpus;
   return session;
 }
 
@@ -57,7 +59,7 @@ absl::StatusOr<int64_t> ClientSession::Extend(GraphSpec more, int64_t version) {
   }
   Names functions = function_names_;
   RETURN_IF_ERROR(CheckOps(more, functions));
-  RETURN_IF_ERROR(CheckDevices(more, placement_));
+  RETURN_IF_ERROR(CheckDevices(more, placement_, gpu_count_));
   RETURN_IF_ERROR(session_.Extend(std::move(more)));
   function_names_ = std::move(functions);
   return ++version_;

@@ -66,9 +66,12 @@ class ClientSession {
   void Close() { closed_ = true; }
   bool closed() const { return closed_; }
 
+  int gpu_count() const { return gpu_count_; }
+
  private:
   Session session_;
   Placement placement_ = Placement::kKeep;
+  int gpu_count_ = 0;
   std::atomic<bool> closed_ = false;
 
   std::mutex graph_mutex_;  // Guards the next two.

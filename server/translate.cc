@@ -95,6 +95,9 @@ absl::StatusOr<SessionOptions> ApplyConfig(const tf::ConfigProto& config, Sessio
     options.jit = Jit::kOff;
   }
   options.soft_placement = config.allow_soft_placement();
+  if (const auto most = config.device_count().find("GPU"); most != config.device_count().end()) {
+    options.gpus.resize(std::clamp<int64_t>(most->second, 0, std::ssize(options.gpus)));
+  }
   return options;
 }
 
@@ -108,7 +111,7 @@ absl::Status CheckCallableDevices(const tf::CallableOptions& options) {
     for (const auto& [tensor, device] : *devices) {
       if (CheckDevice(device, Placement::kStrict).ok()) continue;
       return Invalid("tensor \"", tensor, "\" cannot be fed or fetched on \"", device,
-                     "\": the only device is ", kCpuDevice);
+                     "\", only on ", kCpuDevice);
     }
   }
   return absl::OkStatus();
@@ -153,9 +156,13 @@ v1::ClusterMembers MembersToProto(const StepRecord& step) {
 }
 
 void TraceToProto(const Trace& trace, tf::StepStats& proto) {
-  tf::DeviceStepStats& device = *proto.add_dev_stats();
-  device.set_device(kCpuDevice);
-  for (const StepRecord& step : trace) StepToProto(step, *device.add_node_stats());
+  std::map<int, std::vector<const StepRecord*>> by_device = {{kCpu, {}}};
+  for (const StepRecord& step : trace) by_device[step.device].push_back(&step);
+  for (const auto& [device, steps] : by_device) {
+    tf::DeviceStepStats& stats = *proto.add_dev_stats();
+    stats.set_device(DeviceName(device));
+    for (const StepRecord* step : steps) StepToProto(*step, *stats.add_node_stats());
+  }
 }
 
 }  // namespace graphopt

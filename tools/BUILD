@@ -1,5 +1,8 @@
 cc_binary(
     name = "graphopt",
     visibility = ["//visibility:public"],
-    deps = ["//tools/cli:main"],
+    deps = [
+        "//kernels/gpu/cuda:discovery",
+        "//tools/cli:main",
+    ],
 )

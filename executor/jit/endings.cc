@@ -7,8 +7,9 @@ namespace {
 
 class EndingFuser {
  public:
-  explicit EndingFuser(StaticGraph& graph)
+  EndingFuser(StaticGraph& graph, Activation last)
       : graph_(graph),
+        last_(last),
         uses_(graph.CountUses()),
         user_(graph.tensors.size(), -1),
         done_(graph.ops.size()) {
@@ -50,15 +51,17 @@ class EndingFuser {
       return false;
     }
     if (op.elementwise == "Relu" || op.elementwise == "Relu6") {
-      ending.activation = op.elementwise == "Relu" ? Activation::kRelu : Activation::kRelu6;
-      return true;
+      const Activation activation =
+          op.elementwise == "Relu" ? Activation::kRelu : Activation::kRelu6;
+      if (activation <= last_) ending.activation = activation;
+      return activation <= last_;
     }
     const bool adds = op.node->Has(Trait::kSum) || op.elementwise.starts_with("BiasAdd");
     if (!adds || ending.residual) return false;
     const int addend = op.inputs[op.inputs[0] == result ? 1 : 0];
     if (!ending.bias && IsBias(layer, channels, addend)) {
       ending.bias = true;
-    } else if (DimsOf(addend) == DimsOf(result) && !layer.node->Has(Trait::kProduct)) {
+    } else if (DimsOf(addend) == DimsOf(result) && layer.convolution) {
       // After a product, the loop that follows does the add for nothing.
       ending.residual = true;
     } else {
@@ -79,6 +82,7 @@ class EndingFuser {
   const Dims& DimsOf(int tensor) const { return graph_.tensors[tensor].dims; }
 
   StaticGraph& graph_;
+  const Activation last_;
   const std::vector<int> uses_;
   std::vector<int> user_;   // For each tensor, an op that uses it.
   std::vector<bool> done_;  // For each op, whether a layer has absorbed it.
@@ -86,6 +90,6 @@ class EndingFuser {
 
 }  // namespace
 
-void FuseEndings(StaticGraph& graph) { EndingFuser(graph).Run(); }
+void FuseEndings(StaticGraph& graph, Activation last) { EndingFuser(graph, last).Run(); }
 
 }  // namespace graphopt

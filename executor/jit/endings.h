@@ -6,7 +6,8 @@
 namespace graphopt {
 
 // Lets each layer absorb the bias, residual add and activation that follow it.
-void FuseEndings(StaticGraph& graph);
+// It takes no activation that comes after `last` in their list.
+void FuseEndings(StaticGraph& graph, Activation last = Activation::kRelu6);
 
 }  // namespace graphopt
 

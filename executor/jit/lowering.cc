@@ -341,8 +341,6 @@ Lowering LoweringOf(const OpDef& op) {
   return found == kByName->end() ? nullptr : found->second;
 }
 
-bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }
-
 // Whether the op's plain kernel computes on 16-bit floats as on float32, and rounds once.
 bool ComputesInFloat(const Node& node) {
   return node.Has(Trait::kProduct | Trait::kConvolution | Trait::kReduction) ||
@@ -359,7 +357,10 @@ StaticOp CastOf(const Node* node, int tensor, DType to) {
 
 }  // namespace
 
+bool HasLowering(const OpDef& op) { return LoweringOf(op) != nullptr; }
+
 void Lowerer::Lower(StaticOp op) {
+  if (dialect_ != nullptr && dialect_->Lower(op, graph_)) return;
   const bool is_short = IsShortFloat(graph_.tensors[op.outputs[0]].dtype);
   if (is_short && ComputesInFloat(*op.node) ? TryThroughFloat(op) : Try(op)) return;
   graph_.ops.push_back(std::move(op));

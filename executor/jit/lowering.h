@@ -2,6 +2,7 @@
 #define EXECUTOR_JIT_LOWERING_H_
 
 #include "absl/container/flat_hash_map.h"
+#include "executor/jit/dialect.h"
 #include "executor/jit/static_graph.h"
 
 namespace graphopt {
@@ -9,7 +10,7 @@ namespace graphopt {
 // Turns ops into ones that can be fused, where there are such.
 class Lowerer {
  public:
-  explicit Lowerer(StaticGraph& graph) : graph_(graph) {}
+  Lowerer(StaticGraph& graph, const Dialect* dialect) : graph_(graph), dialect_(dialect) {}
 
   // Appends ops that do what `op`, a kKernel with its tensors in place, does, or else `op` itself.
   void Lower(StaticOp op);
@@ -21,8 +22,12 @@ class Lowerer {
   int Widen(const Node* node, int tensor);
 
   StaticGraph& graph_;
+  const Dialect* dialect_;                 // Null for the host.
   absl::flat_hash_map<int, int> widened_;  // The float32 forms of 16-bit tensors.
 };
+
+// Whether the common lowerings know the op, for some inputs at least.
+bool HasLowering(const OpDef& op);
 
 }  // namespace graphopt
 

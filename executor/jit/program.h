@@ -13,8 +13,17 @@
 
 namespace graphopt {
 
-// A compiled cluster. Thread-safe.
-class Program {
+// A cluster that is compiled for some device. Thread-safe.
+class Compiled {
+ public:
+  virtual ~Compiled() = default;
+
+  virtual const Members& members() const = 0;
+  virtual bool Accepts(std::span<const Tensor* const> inputs) const = 0;
+};
+
+// One for the host.
+class Program : public Compiled {
  public:
   // As in RunOptions. A long program asks it every few milliseconds, on any thread.
   using Interruption = std::function<absl::Status()>;
@@ -36,12 +45,6 @@ class Program {
     std::vector<std::shared_ptr<Buffer>> results;
     const Interruption* interruption = nullptr;
   };
-
-  virtual ~Program() = default;
-
-  virtual const Members& members() const = 0;
-
-  virtual bool Accepts(std::span<const Tensor* const> inputs) const = 0;
 
   // Returns false if it was interrupted, a kernel failed, or a check found inputs that the code is
   // not right for.

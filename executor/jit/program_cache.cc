@@ -9,6 +9,7 @@
 #include "executor/jit/batch.h"
 #include "executor/jit/compile.h"
 #include "executor/operands.h"
+#include "kernels/remote_buffer.h"
 
 namespace graphopt {
 namespace {
@@ -48,7 +49,11 @@ class ProgramCache::Compilation {
   void Finish() {
     std::call_once(once_, [&] {
       const Runtime runtime{ThreadPool::Shared(), source_->constants.get()};
-      program_ = (is_open_ ? CompileForAnyBatch : Compile)(source_->cluster, inputs_, runtime);
+      if (source_->compile) {
+        program_ = source_->compile(source_->cluster, inputs_, runtime);
+      } else {
+        program_ = (is_open_ ? CompileForAnyBatch : Compile)(source_->cluster, inputs_, runtime);
+      }
       VLOG(1) << "Compiled " << source_->cluster.cluster << ": " << program_.status();
       finished_ = true;
     });
@@ -62,7 +67,7 @@ class ProgramCache::Compilation {
 
   bool failed_for_any_batch() const { return is_open_ && finished_ && !program_.ok(); }
   bool finished() const { return finished_; }
-  std::shared_ptr<const Program> program() const { return program_.value_or(nullptr); }
+  std::shared_ptr<const Compiled> program() const { return program_.value_or(nullptr); }
   bool lacked_values() const {
     return !has_values_ && absl::IsFailedPrecondition(program_.status());
   }
@@ -74,11 +79,11 @@ class ProgramCache::Compilation {
   const bool is_open_;
   std::once_flag once_;
   std::atomic<bool> finished_ = false;
-  absl::StatusOr<std::shared_ptr<const Program>> program_;
+  absl::StatusOr<std::shared_ptr<const Compiled>> program_;
 };
 
-std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const> inputs,
-                                                  bool wait) {
+std::shared_ptr<const Compiled> ProgramCache::Find(std::span<const Tensor* const> inputs,
+                                                   bool wait) {
   while (const std::shared_ptr<Compilation> compilation = FindOrStart(inputs, wait)) {
     if (wait) compilation->Finish();
     if (!compilation->finished()) break;
@@ -88,10 +93,16 @@ std::shared_ptr<const Program> ProgramCache::Find(std::span<const Tensor* const>
   return nullptr;
 }
 
+// A step counter must not make each step a new case.
+bool ProgramCache::NeedsValue(int index, const Tensor& input) const {
+  return needs_values_ && MayDecideShapes(input) &&
+         std::ranges::count(source_->cluster.updated, index) == 0;
+}
+
 bool ProgramCache::TurnToValues(const Compilation& failed) {
   if (!failed.lacked_values()) return false;
   const std::scoped_lock lock(mutex_);
-  if (!std::exchange(needs_values_, true)) compilations_.clear();
+  if (!needs_values_.exchange(true)) compilations_.clear();
   return true;
 }
 
@@ -105,9 +116,8 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
   }
   std::vector<Operand> operands;
   for (const Tensor* input : inputs) {
-    // A step counter must not make each step a new case.
-    const bool keyed = needs_values_ && MayDecideShapes(*input) &&
-                       std::ranges::count(source_->cluster.updated, std::ssize(operands)) == 0;
+    const bool keyed = NeedsValue(static_cast<int>(operands.size()), *input);
+    if (keyed && RemoteBuffer::Of(*input) != nullptr) return nullptr;
     operands.push_back({input->dtype(), input->dims(), keyed ? *input : Tensor()});
   }
   if (auto open = NoticeBatch(operands)) return Start(*std::move(open), wait);
@@ -115,7 +125,7 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
 }
 
 std::optional<std::vector<Operand>> ProgramCache::NoticeBatch(std::vector<Operand> inputs) {
-  const int64_t size = OpenBatch(source_->cluster, inputs);
+  const int64_t size = source_->compile ? 0 : OpenBatch(source_->cluster, inputs);
   if (size == 0) return std::nullopt;
   if (batch_sizes_.size() >= kMaxSightings) batch_sizes_.clear();
   std::set<int64_t>& sizes = batch_sizes_[HashOf(inputs)];

@@ -1,6 +1,8 @@
 #ifndef EXECUTOR_JIT_PROGRAM_CACHE_H_
 #define EXECUTOR_JIT_PROGRAM_CACHE_H_
 
+#include <atomic>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -21,6 +23,10 @@ struct CompileSource {
   std::shared_ptr<const Graph> graph;
   Region cluster;
   std::shared_ptr<ConstantPool> constants;
+  // If set, takes the place of the host's compiler, which gives a Program.
+  std::function<absl::StatusOr<std::shared_ptr<const Compiled>>(
+      const Region&, std::span<const Operand>, const Runtime&)>
+      compile;
 };
 
 // A cluster's programs: one for each set of input shapes, or one for all sizes of a batch that
@@ -32,7 +38,10 @@ class ProgramCache {
 
   // The program for such inputs, or null if there can be none. Unless `wait`, it is also null
   // until the shapes have come often enough to be worth compiling, and the queue has done so.
-  std::shared_ptr<const Program> Find(std::span<const Tensor* const> inputs, bool wait);
+  std::shared_ptr<const Compiled> Find(std::span<const Tensor* const> inputs, bool wait);
+
+  // Whether programs now depend on the value of this input. If it is remote, Find finds none.
+  bool NeedsValue(int index, const Tensor& input) const;
 
  private:
   class Compilation;
@@ -52,7 +61,8 @@ class ProgramCache {
   absl::flat_hash_map<size_t, int> sightings_;            // By the hash of shapes not compiled yet.
   absl::flat_hash_map<size_t, std::set<int64_t>> batch_sizes_;  // By the hash of the other sizes.
   int evictions_ = 0;
-  bool needs_values_ = false;  // Some shape in the cluster depends on an input's value.
+  std::atomic<bool> needs_values_ =
+      false;  // Some shape in the cluster depends on an input's value.
 };
 
 }  // namespace graphopt

@@ -46,6 +46,7 @@ struct Call {
   std::shared_ptr<const LoopCode> code;         // The loop's, once it is compiled.
   std::optional<Product> product;               // Set if the kernel takes it, and has no ending.
   std::optional<ConvolutionLayer> convolution;  // Set if the kernel is that, on tiles.
+  std::shared_ptr<const GpuWork> gpu_work;      // What a GPU does in the place of the kernel.
   int64_t cost = 0;                             // Roughly, in cycles of one core.
   int scratch = -1;                             // A memory, if the kernel needs one.
 };

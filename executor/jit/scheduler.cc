@@ -45,9 +45,10 @@ struct Group {
 
 class Scheduler {
  public:
-  Scheduler(const StaticGraph& graph, const Runtime& runtime)
+  Scheduler(const StaticGraph& graph, const Runtime& runtime, const CallMaker& make_calls)
       : graph_(graph),
         runtime_(runtime),
+        make_calls_(make_calls),
         uses_(graph.CountUses()),
         views_(graph.tensors.size()),
         pieces_(graph.tensors.size()),
@@ -139,6 +140,10 @@ class Scheduler {
     std::vector<View> inputs;
     for (const int input : op.inputs) {
       ASSIGN_OR_RETURN(inputs.emplace_back(), Materialize(input));
+    }
+    if (make_calls_ && (op.kind == OpKind::kKernel || op.kind == OpKind::kLayer)) {
+      ASSIGN_OR_RETURN(views_[op.outputs[0]], make_calls_(op, std::move(inputs), schedule_));
+      return absl::OkStatus();
     }
     if (op.kind == OpKind::kKernel) return AddKernel(op, std::move(inputs));
     if (ReadsMemory(op)) {
@@ -264,6 +269,7 @@ class Scheduler {
 
   const StaticGraph& graph_;
   const Runtime& runtime_;
+  const CallMaker& make_calls_;
   Schedule schedule_;
   std::vector<int> uses_;  // For each tensor, less those inside the loop that makes it.
   std::vector<View> views_;
@@ -275,8 +281,9 @@ class Scheduler {
 
 }  // namespace
 
-absl::StatusOr<Schedule> MakeSchedule(const StaticGraph& graph, const Runtime& runtime) {
-  return Scheduler(graph, runtime).Run();
+absl::StatusOr<Schedule> MakeSchedule(const StaticGraph& graph, const Runtime& runtime,
+                                      const CallMaker& make_calls) {
+  return Scheduler(graph, runtime, make_calls).Run();
 }
 
 }  // namespace graphopt

@@ -66,8 +66,9 @@ void MergeProductsOfSlices(StaticGraph& graph) {
     if (std::ssize(members) < std::max(kLeastSlices, dims[0] / 2) || dims[1] > kMostRows ||
         rows * columns > kMostElements)
       continue;
-    product.inputs[0] = graph.AddTensor({DType::kFloat, {rows, dims[2]}});
-    product.outputs = {graph.AddTensor({DType::kFloat, {rows, columns}})};
+    const DType dtype = graph.tensors[whole].dtype;
+    product.inputs[0] = graph.AddTensor({dtype, {rows, dims[2]}});
+    product.outputs = {graph.AddTensor({dtype, {rows, columns}})};
     insertions.emplace(members[0].op,
                        StaticOp{OpKind::kReshape, product.node, {whole}, {product.inputs[0]}});
     insertions.emplace(members[0].op, product);

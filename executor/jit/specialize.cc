@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "executor/jit/static_lists.h"
@@ -69,15 +70,17 @@ absl::StatusOr<std::shared_ptr<const Function>> Instantiate(const Node& user, st
 // Runs the cluster on static values.
 class Specializer {
  public:
-  Specializer(const GraphHeader* header, const Runtime& runtime)
-      : header_(header), runtime_(runtime), ops_(graph_, runtime) {}
+  Specializer(const GraphHeader* header, const Runtime& runtime, const Dialect* dialect)
+      : header_(header), runtime_(runtime), dialect_(dialect), ops_(graph_, runtime, dialect) {}
 
   absl::StatusOr<StaticGraph> Run(const Region& cluster, std::span<const Operand> inputs) && {
     most_nodes_ = cluster.nodes.size() + kMostUnrolledNodes;
     Scope scope;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      graph_.inputs.push_back(inputs[i].value.valid() ? graph_.AddConstant(inputs[i].value)
-                                                      : graph_.AddTensor(inputs[i]));
+      // On a GPU no other plan answers meanwhile, so a new value must not ask for new code.
+      const bool is_weight = inputs[i].value.valid() && dialect_ == nullptr;
+      graph_.inputs.push_back(is_weight ? graph_.AddConstant(inputs[i].value)
+                                        : graph_.AddTensor(inputs[i]));
       scope[cluster.inputs[i]] = {graph_.inputs.back()};
     }
     for (const int input : cluster.updated) variables_[graph_.inputs[input]] = graph_.inputs[input];
@@ -130,7 +133,11 @@ class Specializer {
   }
 
   absl::StatusOr<Values> Apply(const Node& node, Values inputs) {
-    if (!CanSpecialize(node)) return node.Blame(absl::UnimplementedError("it cannot be compiled"));
+    if (dialect_ != nullptr && dialect_->CountUpdated(node) > 0)
+      return UpdateInDialect(node, inputs);
+    const bool is_vouched_for = dialect_ != nullptr && depth_ == 0;  // By placement.
+    if (!is_vouched_for && !CanSpecialize(node))
+      return node.Blame(absl::UnimplementedError("it cannot be compiled"));
     if (IsLoop(node)) return Unroll(node, std::move(inputs));
     if (node.Has(Trait::kCall)) return Call(node, "", inputs);
     if (IsIf(node)) {
@@ -186,6 +193,22 @@ class Specializer {
     return Values();
   }
 
+  // The result of an update of a reference is that reference, which the caller passes on.
+  absl::StatusOr<Values> UpdateInDialect(const Node& node, const Values& inputs) {
+    const int count = dialect_->CountUpdated(node);
+    std::vector<int> tensors(inputs.size());
+    std::ranges::transform(inputs, tensors.begin(), &StaticValue::tensor);
+    absl::flat_hash_set<int> handles;
+    for (int& tensor : std::span(tensors).first(count)) {
+      if (!variables_.contains(tensor) || !handles.insert(tensor).second)
+        return node.Blame(absl::UnimplementedError("its variables are not distinct inputs"));
+      tensor = variables_[tensor];
+    }
+    ASSIGN_OR_RETURN(const std::vector<int> updated, dialect_->Update(node, tensors, graph_));
+    for (int i = 0; i < count; ++i) variables_[inputs[i].tensor] = updated[i];
+    return Values(node.num_outputs(), inputs[0]);
+  }
+
   absl::StatusOr<bool> Decide(const StaticValue& condition) const {
     if (condition.tensor < 0 || !graph_.tensors[condition.tensor].dims.empty() ||
         graph_.tensors[condition.tensor].dtype != DType::kBool) {
@@ -231,6 +254,7 @@ class Specializer {
 
   const GraphHeader* header_;
   const Runtime& runtime_;
+  const Dialect* dialect_;
   StaticGraph graph_;
   OpSpecializer ops_;
   absl::flat_hash_map<const Node*, int> constants_;
@@ -264,8 +288,8 @@ bool CanSpecialize(const Node& node) {
 }
 
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,
-                                       const Runtime& runtime) {
-  return Specializer(cluster.header, runtime).Run(cluster, inputs);
+                                       const Runtime& runtime, const Dialect* dialect) {
+  return Specializer(cluster.header, runtime, dialect).Run(cluster, inputs);
 }
 
 }  // namespace graphopt

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "executor/jit/dialect.h"
 #include "executor/jit/static_graph.h"
 #include "executor/region.h"
 #include "kernels/kernel.h"
@@ -21,7 +22,7 @@ bool CanSpecialize(const Node& node);
 // The cluster for such inputs; those with a value are taken as constants, and a variable is given
 // as its value. FAILED_PRECONDITION if a shape or a loop's length depends on any other value.
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,
-                                       const Runtime& runtime);
+                                       const Runtime& runtime, const Dialect* dialect = nullptr);
 
 }  // namespace graphopt
 

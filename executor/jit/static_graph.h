@@ -35,6 +35,8 @@ struct AxisWalk {
   int64_t step = 1;
 };
 
+struct GpuWork;
+
 struct StaticOp {
   const AttrMap& attrs() const { return own_attrs != nullptr ? *own_attrs : node->attrs(); }
 
@@ -50,6 +52,7 @@ struct StaticOp {
   std::optional<Convolution> convolution;    // For a kLayer that is one.
   Ending ending;                             // For kLayer, whose last inputs serve it.
   std::shared_ptr<const AttrMap> own_attrs;  // If those of the node do not apply.
+  std::shared_ptr<const GpuWork> gpu_work;   // For a kLayer or a kKernel on a GPU.
 };
 
 // The nodes that a program stands for, those in a loop's body once for each iteration.
@@ -74,6 +77,8 @@ struct StaticGraph {
   std::vector<int> outputs;
   Members members;
 };
+
+inline bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }
 
 // Of a 2-D convolution, with its channels last.
 Dims ResultOf(const Convolution& conv);

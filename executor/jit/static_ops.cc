@@ -85,6 +85,8 @@ absl::StatusOr<std::vector<int>> OpSpecializer::AddAnew(const Node& node,
   for (const int input : inputs) operands.push_back(graph_.tensors[input]);
   ASSIGN_OR_RETURN(std::vector<Operand> outputs, Size(node, operands, varies));
   const bool folded = std::ranges::all_of(outputs, HasValue);
+  varies |= std::ranges::any_of(
+      operands, [](const Operand& input) { return HasValue(input) && !input.is_weight; });
   std::vector<int> results;
   for (Operand& output : outputs) {
     if (!folded) output.value = {};

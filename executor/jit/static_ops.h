@@ -16,7 +16,8 @@ namespace graphopt {
 // Adds ops on tensors to a static graph: folded, lowered, or as they are.
 class OpSpecializer {
  public:
-  OpSpecializer(StaticGraph& graph, const Runtime& runtime) : graph_(graph), runtime_(runtime) {}
+  OpSpecializer(StaticGraph& graph, const Runtime& runtime, const Dialect* dialect)
+      : graph_(graph), runtime_(runtime), lowerer_(graph, dialect) {}
 
   // Returns the results. A node in a loop's body comes again and again; with the same inputs it
   // gives the same results, which takes it out of the loop.
@@ -30,7 +31,7 @@ class OpSpecializer {
 
   StaticGraph& graph_;
   const Runtime& runtime_;
-  Lowerer lowerer_{graph_};
+  Lowerer lowerer_;
   // By node: its last inputs and results.
   absl::flat_hash_map<const Node*, std::pair<std::vector<int>, std::vector<int>>> last_uses_;
 };

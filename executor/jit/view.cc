@@ -42,7 +42,7 @@ View View::Walked(std::span<const AxisWalk> walks, const Dims& to) const {
   return result;
 }
 
-View View::Permuted(std::initializer_list<int> axes) const {
+View View::Permuted(const std::vector<int>& axes) const {
   View result{memory, dtype, {}, {}, offset};
   for (const int axis : axes) {
     result.dims.push_back(dims[axis]);

@@ -20,7 +20,7 @@ struct View {
   // Nothing if no strides give the elements in that shape.
   std::optional<View> Reshaped(const Dims& to) const;
   View Walked(std::span<const AxisWalk> walks, const Dims& to) const;
-  View Permuted(std::initializer_list<int> axes) const;
+  View Permuted(const std::vector<int>& axes) const;
   // The strides under which it is broadcast to a shape of `rank` axes.
   Dims BroadcastStrides(size_t rank) const;
 

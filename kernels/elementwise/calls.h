@@ -29,14 +29,22 @@ auto CallFlushed(Operands... operands) {
 template <typename T, typename /*Ignored*/>
 using Each = T;
 
-// `Function` is a generic lambda with no captures.
+// `Function` is a generic lambda with no captures. If it is a function of <math.h>, its `name` lets
+// a GPU call its own.
 template <typename Function, typename... Rest>
-Lanes Call(Function /*function*/, Lanes first, Rest... rest) {
+Lanes Call(std::string_view name, Function /*function*/, Lanes first, Rest... rest) {
   const auto address =
       first.type() == DType::kFloat
           ? reinterpret_cast<uint64_t>(&CallFlushed<Function, float, Each<float, Rest>...>)
           : reinterpret_cast<uint64_t>(&CallFlushed<Function, double, Each<double, Rest>...>);
-  return Apply(Primitive::kCall, {first, rest...}, address);
+  const Lanes result = Apply(Primitive::kCall, {first, rest...}, address);
+  result.program().NameFunction(address, name);
+  return result;
+}
+
+template <typename Function, typename... Rest>
+Lanes Call(Function function, Lanes first, Rest... rest) {
+  return Call("", function, first, rest...);
 }
 
 }  // namespace graphopt::algebra

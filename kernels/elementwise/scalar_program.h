@@ -82,6 +82,13 @@ class ScalarProgram {
   int Constant(DType lane_type, uint64_t bits);
   // Numbers the message of a kFailIf.
   uint64_t AddFailure(std::string message);
+  // Says that the function of a kCall is the one of that name in <math.h>, such as "exp".
+  void NameFunction(uint64_t address, std::string_view name) { function_names_[address] = name; }
+  // Empty if it has no such name.
+  std::string_view FunctionName(uint64_t address) const {
+    const auto found = function_names_.find(address);
+    return found == function_names_.end() ? "" : found->second;
+  }
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
   const std::string& failure(uint64_t number) const { return failures_[number]; }
@@ -92,6 +99,7 @@ class ScalarProgram {
   std::vector<Instruction> instructions_;
   absl::flat_hash_map<Instruction, int> index_of_;
   std::vector<std::string> failures_;
+  absl::flat_hash_map<uint64_t, std::string_view> function_names_;
 };
 
 }  // namespace graphopt

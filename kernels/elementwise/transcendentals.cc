@@ -120,7 +120,7 @@ Lanes PowerOfPositive(Lanes x, Lanes y) {
 
 // With the special cases of C's pow.
 Lanes GeneralPower(Lanes x, Lanes y) {
-  if (IsDouble(x)) return Call([](auto a, auto b) { return std::pow(a, b); }, x, y);
+  if (IsDouble(x)) return Call("pow", [](auto a, auto b) { return std::pow(a, b); }, x, y);
   const Lanes size = Abs(x);
   const Lanes at_limit = Select((size == 0) ^ (y < 0), y.Like(0), kInfinity);
   const Lanes of_size = Select(
@@ -138,7 +138,7 @@ Lanes GeneralPower(Lanes x, Lanes y) {
 // 2^n e^r. The interval of r reaches up to ln 2 so that n can stop at 127, and the largest results
 // need no second factor. Beyond it the product overflows, as it should.
 Lanes Exp(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::exp(a); }, x);
+  if (IsDouble(x)) return Call("exp", [](auto a) { return std::exp(a); }, x);
   // e^r on [-ln(2) / 2, ln 2], with less weight on the last third.
   constexpr float kExp[] = {
       1, 1, 0.500001788F, 0.166667238F, 0.0416273586F, 0.00834726077F, 0.00159010745F};
@@ -148,7 +148,7 @@ Lanes Exp(Lanes x) {
 }
 
 Lanes Expm1(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::expm1(a); }, x);
+  if (IsDouble(x)) return Call("expm1", [](auto a) { return std::expm1(a); }, x);
   // (e^r - 1 - r) / r^2 on [-ln(2) / 2, ln(2) / 2].
   constexpr float kRest[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625881F,
                              0.00138706493F};
@@ -162,19 +162,19 @@ Lanes Expm1(Lanes x) {
 }
 
 Lanes Log(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::log(a); }, x);
+  if (IsDouble(x)) return Call("log", [](auto a) { return std::log(a); }, x);
   return LogPlus(x, 0);
 }
 
 Lanes Log1p(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::log1p(a); }, x);
+  if (IsDouble(x)) return Call("log1p", [](auto a) { return std::log1p(a); }, x);
   const Lanes sum = x + 1;
   const Lanes lost = x - (sum - 1);
   return Select(sum == 1, x * sum, LogPlus(sum, lost / sum));
 }
 
 Lanes Tanh(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::tanh(a); }, x);
+  if (IsDouble(x)) return Call("tanh", [](auto a) { return std::tanh(a); }, x);
   // On [0, 7.99]. TensorFlow too gives 1 from 8 on.
   constexpr float kP[] = {1, 0.134474039F, 0.00357504818F, 2.19519079e-05F, 1.53121e-08F};
   constexpr float kQ[] = {1, 0.467807323F, 0.0261775646F, 0.000341694715F, 8.55528413e-07F};
@@ -184,7 +184,7 @@ Lanes Tanh(Lanes x) {
 Lanes Sigmoid(Lanes x) { return 1 / (1 + Exp(-x)); }
 
 Lanes Erf(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::erf(a); }, x);
+  if (IsDouble(x)) return Call("erf", [](auto a) { return std::erf(a); }, x);
   // On [0, 3.92].
   constexpr float kP[] = {1.12837911F,    0.190406442F,   0.0527487248F,
                           0.00376561726F, 0.00028488299F, 2.05009087e-06F};
@@ -195,7 +195,7 @@ Lanes Erf(Lanes x) {
 
 // For a = |x|: e^(-a^2) P(a) / Q(a), with e^(-a^2) = 2^n e^(-r).
 Lanes Erfc(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::erfc(a); }, x);
+  if (IsDouble(x)) return Call("erfc", [](auto a) { return std::erfc(a); }, x);
   // e^(-r) on [-ln(2) / 2, ln(2) / 2].
   constexpr float kExp[] = {
       1, -0.999999702F, 0.499991477F, -0.166676551F, 0.0418981574F, -0.00828906987F};
@@ -224,57 +224,57 @@ Lanes Pow(Lanes x, Lanes y) {
 }
 
 Lanes Fmod(Lanes x, Lanes y) {
-  return Call([](auto a, auto b) { return std::fmod(a, b); }, x, y);
+  return Call("fmod", [](auto a, auto b) { return std::fmod(a, b); }, x, y);
 }
 
 Lanes Asin(Lanes x) {
-  return Call([](auto a) { return std::asin(a); }, x);
+  return Call("asin", [](auto a) { return std::asin(a); }, x);
 }
 
 Lanes Acos(Lanes x) {
-  return Call([](auto a) { return std::acos(a); }, x);
+  return Call("acos", [](auto a) { return std::acos(a); }, x);
 }
 
 Lanes Sinh(Lanes x) {
-  return Call([](auto a) { return std::sinh(a); }, x);
+  return Call("sinh", [](auto a) { return std::sinh(a); }, x);
 }
 
 Lanes Cosh(Lanes x) {
-  return Call([](auto a) { return std::cosh(a); }, x);
+  return Call("cosh", [](auto a) { return std::cosh(a); }, x);
 }
 
 Lanes Asinh(Lanes x) {
-  return Call([](auto a) { return std::asinh(a); }, x);
+  return Call("asinh", [](auto a) { return std::asinh(a); }, x);
 }
 
 Lanes Acosh(Lanes x) {
-  return Call([](auto a) { return std::acosh(a); }, x);
+  return Call("acosh", [](auto a) { return std::acosh(a); }, x);
 }
 
 Lanes Atanh(Lanes x) {
-  return Call([](auto a) { return std::atanh(a); }, x);
+  return Call("atanh", [](auto a) { return std::atanh(a); }, x);
 }
 
 Lanes Sin(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::sin(a); }, x);
+  if (IsDouble(x)) return Call("sin", [](auto a) { return std::sin(a); }, x);
   return Select(Abs(x) < 0x1p-13, x * (1 - (x * x)), Sine(x, 0));  // That keeps a -0.
 }
 
 Lanes Cos(Lanes x) {
-  if (IsDouble(x)) return Call([](auto a) { return std::cos(a); }, x);
+  if (IsDouble(x)) return Call("cos", [](auto a) { return std::cos(a); }, x);
   return Sine(x, 0.25);
 }
 
 Lanes Tan(Lanes x) {
-  return Call([](auto a) { return std::tan(a); }, x);
+  return Call("tan", [](auto a) { return std::tan(a); }, x);
 }
 
 Lanes Atan(Lanes x) {
-  return Call([](auto a) { return std::atan(a); }, x);
+  return Call("atan", [](auto a) { return std::atan(a); }, x);
 }
 
 Lanes Atan2(Lanes y, Lanes x) {
-  return Call([](auto a, auto b) { return std::atan2(a, b); }, y, x);
+  return Call("atan2", [](auto a, auto b) { return std::atan2(a, b); }, y, x);
 }
 
 }  // namespace graphopt::algebra

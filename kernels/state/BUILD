@@ -3,7 +3,6 @@ cc_library(
     srcs = [
         "access.cc",
         "philox.cc",
-        "philox.h",
         "random.cc",
         "sampling.cc",
         "sampling.h",
@@ -17,6 +16,9 @@ cc_library(
     ],
     hdrs = [
         "kernels.h",
+        "philox.h",
+        "random_stream.h",
+        "update_rules.h",
         "variable.h",
     ],
     # These let the loops be vectorized. None of them changes a result.
@@ -29,6 +31,7 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+        "//kernels:remote_buffer",
         "//kernels/cpu",
         "//kernels/cpu:loops",
     ],

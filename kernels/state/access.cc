@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "kernels/remote_buffer.h"
 #include "kernels/state/kernels.h"
 #include "kernels/state/slices.h"
 #include "kernels/state/variable.h"
@@ -175,11 +176,12 @@ absl::StatusOr<TensorKernel> GatherKernel(const TensorKernelSetup& setup) {
     ASSIGN_OR_RETURN(Variable* const variable, VariableOf(call.input(0)));
     // Sharing the buffer instead would make a concurrent update copy the whole table.
     const std::scoped_lock lock(variable->mutex());
-    ASSIGN_OR_RETURN(const Tensor* params, variable->Value(dtype));
+    ASSIGN_OR_RETURN(const Tensor* value, variable->Value(dtype));
+    ASSIGN_OR_RETURN(const Tensor params, OnHost(*value));
     ASSIGN_OR_RETURN(const Slices slices,
-                     by_place ? SlicesOfPlaces(params->dims(), call.input(1), /*skip_bad=*/false)
-                              : SlicesOfRows(params->dims(), call.input(1), batch_dims));
-    ASSIGN_OR_RETURN(call.outputs[0], GatherSlices(*params, slices, call.pool));
+                     by_place ? SlicesOfPlaces(params.dims(), call.input(1), /*skip_bad=*/false)
+                              : SlicesOfRows(params.dims(), call.input(1), batch_dims));
+    ASSIGN_OR_RETURN(call.outputs[0], GatherSlices(params, slices, call.pool));
     return absl::OkStatus();
   };
 }

@@ -1,47 +1,16 @@
 // Random ops whose streams go on from run to run.
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
-#include <random>
 
 #include "kernels/state/kernels.h"
 #include "kernels/state/philox.h"
+#include "kernels/state/random_stream.h"
 #include "kernels/state/sampling.h"
 #include "kernels/state/variable.h"
 
 namespace graphopt {
 namespace {
-
-// The blocks that TensorFlow sets aside for each number, however few it uses.
-constexpr uint64_t kBlocksPerNumber = 256;
-
-// The stream of one node in one session.
-class RandomStream : public Object {
- public:
-  static std::shared_ptr<RandomStream> Of(const TensorKernelSetup& setup) {
-    const int64_t seed = setup.attrs.Int("seed");
-    const int64_t seed2 = setup.attrs.Int("seed2");
-    // Nodes of different functions may have one name.
-    const std::string name = absl::StrCat(seed, " ", seed2, " ", setup.node_name);
-    return std::static_pointer_cast<RandomStream>(setup.session.FindOrCreate(
-        "random streams", name, [&] { return std::make_shared<RandomStream>(seed, seed2); }));
-  }
-
-  RandomStream(uint64_t seed, uint64_t seed2) : start_{.key = seed, .high = seed2} {
-    if (seed != 0 || seed2 != 0) return;
-    std::random_device device;
-    std::uniform_int_distribution<uint64_t> any;
-    start_ = {.key = any(device), .high = any(device)};
-  }
-
-  // The start of `blocks` that no other run gets.
-  Philox Reserve(uint64_t blocks) { return start_.Skip(used_.fetch_add(blocks)); }
-
- private:
-  Philox start_;
-  std::atomic<uint64_t> used_ = 0;
-};
 
 absl::StatusOr<Tensor> AllocateOfShape(DType dtype, const Tensor& shape) {
   if (!IsIndex(shape.dtype()) || shape.rank() != 1) {

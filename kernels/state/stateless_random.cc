@@ -3,6 +3,7 @@
 #include "graph/status_macros.h"
 #include "kernels/state/kernels.h"
 #include "kernels/state/philox.h"
+#include "kernels/state/random_stream.h"
 #include "kernels/state/sampling.h"
 
 namespace graphopt {
@@ -20,13 +21,6 @@ Philox StreamOfSeed(DType dtype, const void* seed) {
           .high = words[2] | (uint64_t{words[3]} << 32)};
 }
 
-// `seed` is the dtype of the seed, or kUnknown for the form with a key and a counter.
-absl::StatusOr<Philox> StreamOfInputs(const KernelCall& call, DType seed) {
-  if (seed != DType::kUnknown) return StreamOfSeed(seed, call.inputs[1]);
-  RETURN_IF_ERROR(CheckIsPhilox(*call.Input<int32_t>(3)));
-  return Philox{*call.Input<uint64_t>(1), call.Input<uint64_t>(2)[0], call.Input<uint64_t>(2)[1]};
-}
-
 template <Distribution distribution>
 absl::StatusOr<Kernel> StatelessKernel(KernelSetup& setup) {
   const DType dtype = setup.output_dtype();
@@ -35,7 +29,7 @@ absl::StatusOr<Kernel> StatelessKernel(KernelSetup& setup) {
   const int64_t count = ElementCount(setup.output_dims());
   const bool has_range = setup.op().inputs.back().name == "maxval";
   return Kernel{[=](const KernelCall& call) -> absl::Status {
-    ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call, seed));
+    ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call.inputs, seed));
     fill(start, call.outputs[0], count, call.pool);
     if (!has_range) return absl::OkStatus();
     const auto range = call.inputs.last(2);
@@ -52,7 +46,7 @@ Tensor Borrowed(DType dtype, const Dims& dims, const void* data) {
 absl::StatusOr<Kernel> ShuffleKernel(KernelSetup& setup) {
   return Kernel{
       [dtype = setup.dtype(0), dims = setup.dims(0)](const KernelCall& call) -> absl::Status {
-        ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call, DType::kUnknown));
+        ASSIGN_OR_RETURN(const Philox start, StreamOfInputs(call.inputs, DType::kUnknown));
         ShuffleRows(Borrowed(dtype, dims, call.inputs[0]), start,
                     Borrowed(dtype, dims, call.outputs[0]), call.pool);
         return absl::OkStatus();
@@ -91,6 +85,13 @@ absl::StatusOr<Kernel> AlgorithmKernel(KernelSetup& /*setup*/) {
 }
 
 }  // namespace
+
+absl::StatusOr<Philox> StreamOfInputs(std::span<const void* const> inputs, DType seed) {
+  if (seed != DType::kUnknown) return StreamOfSeed(seed, inputs[1]);
+  RETURN_IF_ERROR(CheckIsPhilox(*static_cast<const int32_t*>(inputs[3])));
+  const auto* const counter = static_cast<const uint64_t*>(inputs[2]);
+  return Philox{*static_cast<const uint64_t*>(inputs[1]), counter[0], counter[1]};
+}
 
 void AddStatelessRandomKernels(KernelRegistry& registry) {
   registry.insert({

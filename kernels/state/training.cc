@@ -1,5 +1,4 @@
-// The optimizers' update ops. Each rule is written once, for a run of elements. The op's signature
-// says which inputs are variables, settings, the gradient and, in a sparse form, its rows.
+// The optimizers' update ops on the CPU, in place.
 
 #include <algorithm>
 #include <array>
@@ -11,115 +10,19 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/state/kernels.h"
 #include "kernels/state/slices.h"
+#include "kernels/state/update_rules.h"
 #include "kernels/state/variable.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
 
-constexpr int kMaxVariables = 4;
-constexpr int kMaxSettings = 6;
+using update_rules::kMaxVariables;
+using update_rules::Roles;
+using update_rules::Settings;
 
 template <typename T>
 constexpr bool kIsShortFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
-
-// The scalar inputs, in their order, and the attrs.
-template <typename T>
-struct Settings {
-  std::array<T, kMaxSettings> scalars;
-  bool use_nesterov;
-  bool update_slots;
-};
-
-// Each rule gives a function that takes an element of the gradient and one of each variable.
-
-struct GradientDescent {
-  static constexpr int kVariables = 1;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rate = settings.scalars[0]](T gradient, T& weight) { weight -= gradient * rate; };
-  }
-};
-
-struct Momentum {
-  static constexpr int kVariables = 2;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rate = settings.scalars[0], momentum = settings.scalars[1],
-            nesterov = settings.use_nesterov](T gradient, T& weight, T& velocity) {
-      velocity = (velocity * momentum) + gradient;
-      weight -= nesterov ? (gradient * rate) + (velocity * momentum * rate) : velocity * rate;
-    };
-  }
-};
-
-struct KerasMomentum {
-  static constexpr int kVariables = 2;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rate = settings.scalars[0], momentum = settings.scalars[1],
-            nesterov = settings.use_nesterov](T gradient, T& weight, T& velocity) {
-      velocity = (velocity * momentum) - (gradient * rate);
-      weight += nesterov ? (velocity * momentum) - (gradient * rate) : velocity;
-    };
-  }
-};
-
-struct Adam {
-  static constexpr int kVariables = 3;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    const auto [beta1_power, beta2_power, base_rate, decay1, decay2, offset] = settings.scalars;
-    return [rate = base_rate * std::sqrt(T{1} - beta2_power) / (T{1} - beta1_power), beta1 = decay1,
-            beta2 = decay2, epsilon = offset,
-            nesterov = settings.use_nesterov](T gradient, T& weight, T& mean, T& mean_square) {
-      mean += (gradient - mean) * (T{1} - beta1);
-      mean_square += ((gradient * gradient) - mean_square) * (T{1} - beta2);
-      const T direction = nesterov ? (gradient * (T{1} - beta1)) + (beta1 * mean) : mean;
-      weight -= direction * rate / (std::sqrt(mean_square) + epsilon);
-    };
-  }
-};
-
-// The first version has no epsilon, which then is 0.
-struct Adagrad {
-  static constexpr int kVariables = 2;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rate = settings.scalars[0], epsilon = settings.scalars[1],
-            accumulates = settings.update_slots](T gradient, T& weight, T& squares) {
-      squares = accumulates ? squares + (gradient * gradient) : squares;
-      weight -= gradient * rate / (std::sqrt(squares) + epsilon);
-    };
-  }
-};
-
-struct RmsProp {
-  static constexpr int kVariables = 3;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rate = settings.scalars[0], rho = settings.scalars[1], momentum = settings.scalars[2],
-            epsilon = settings.scalars[3]](T gradient, T& weight, T& mean_square, T& velocity,
-                                           T center = {}) {
-      mean_square += ((gradient * gradient) - mean_square) * (T{1} - rho);
-      const T deviation = std::sqrt(mean_square - (center * center) + epsilon);
-      velocity = (velocity * momentum) + (gradient * rate / deviation);
-      weight -= velocity;
-    };
-  }
-};
-
-struct CenteredRmsProp {
-  static constexpr int kVariables = 4;
-  template <typename T>
-  static auto Step(const Settings<T>& settings) {
-    return [rho = settings.scalars[1], rest = RmsProp::Step(settings)](
-               T gradient, T& weight, T& mean, T& mean_square, T& velocity) {
-      mean += (gradient - mean) * (T{1} - rho);
-      rest(gradient, weight, mean_square, velocity, mean);
-    };
-  }
-};
 
 template <typename T>
 using Targets = std::array<T*, kMaxVariables>;
@@ -180,45 +83,33 @@ class TrainingStep {
         dtype_(setup.attrs.Type("T")),
         loop_(loop),
         settings_{.use_nesterov = setup.attrs.Bool("use_nesterov"),
-                  .update_slots = setup.attrs.Bool("update_slots")} {
-    for (int input = 0; input < std::ssize(op_->inputs); ++input) {
-      const ArgDef& arg = op_->inputs[input];
-      if (arg.is_ref || arg.type == DType::kResource) {
-        ++num_variables_;
-      } else if (arg.name == "grad" || arg.name == "delta") {
-        gradient_input_ = input;
-      } else if (arg.name == "indices") {
-        indices_input_ = input;
-      } else {
-        scalar_inputs_.push_back(input);
-      }
-    }
-  }
+                  .update_slots = setup.attrs.Bool("update_slots")},
+        roles_(setup.op) {}
 
   absl::Status operator()(const TensorCall& call) {
     RETURN_IF_ERROR(ReadScalars(call));
     Targets<Variable> variables{};
-    for (int i = 0; i < num_variables_; ++i) {
+    for (int i = 0; i < roles_.variables; ++i) {
       ASSIGN_OR_RETURN(variables[i], VariableOf(call.input(i)));
     }
     const VariableLocks locks(variables);
     Targets<const Tensor> values{};
-    for (int i = 0; i < num_variables_; ++i) {
+    for (int i = 0; i < roles_.variables; ++i) {
       ASSIGN_OR_RETURN(values[i], variables[i]->WritableValue(dtype_));
       if (values[i]->dims() != values[0]->dims()) {
         return Invalid("var is ", *values[0], ", but ", op_->inputs[i].name, " is ", *values[i]);
       }
     }
-    RETURN_IF_ERROR(indices_input_ < 0 ? UpdateAll(call, values) : UpdateRows(call, values));
+    RETURN_IF_ERROR(roles_.indices < 0 ? UpdateAll(call, values) : UpdateRows(call, values));
     return ForwardReference(call);
   }
 
  private:
   absl::Status ReadScalars(const TensorCall& call) {
-    for (size_t i = 0; i < scalar_inputs_.size(); ++i) {
-      const Tensor& scalar = call.input(scalar_inputs_[i]);
+    for (size_t i = 0; i < roles_.scalars.size(); ++i) {
+      const Tensor& scalar = call.input(roles_.scalars[i]);
       if (scalar.rank() != 0) {
-        return Invalid(op_->inputs[scalar_inputs_[i]].name, " must be a scalar, but is ", scalar);
+        return Invalid(op_->inputs[roles_.scalars[i]].name, " must be a scalar, but is ", scalar);
       }
       settings_.scalars[i] = static_cast<T>(*scalar.data<Stored>());
     }
@@ -226,14 +117,14 @@ class TrainingStep {
   }
 
   absl::Status UpdateAll(const TensorCall& call, const Targets<const Tensor>& values) const {
-    const Tensor& gradient = call.input(gradient_input_);
+    const Tensor& gradient = call.input(roles_.gradient);
     if (gradient.dims() != values[0]->dims()) {
       return Invalid("var is ", *values[0], ", but the gradient is ", gradient);
     }
     // Shards take whole cache lines.
     constexpr int64_t kLine = Buffer::kAlignment / sizeof(Stored);
     const int64_t count = gradient.size();
-    const int64_t cost = num_variables_ * (kIsShortFloat<Stored> ? 10 * kLine : 4);
+    const int64_t cost = roles_.variables * (kIsShortFloat<Stored> ? 10 * kLine : 4);
     call.pool.ParallelFor(CeilDiv(count, kLine), cost, [&](int64_t begin, int64_t end) {
       const int64_t start = begin * kLine;
       UpdateRun(gradient.data<Stored>() + start, values, start,
@@ -244,8 +135,8 @@ class TrainingStep {
 
   // In order and on one thread, as a row may come twice.
   absl::Status UpdateRows(const TensorCall& call, const Targets<const Tensor>& values) const {
-    const Tensor& gradient = call.input(gradient_input_);
-    const Tensor& indices = call.input(indices_input_);
+    const Tensor& gradient = call.input(roles_.gradient);
+    const Tensor& indices = call.input(roles_.indices);
     if (indices.rank() != 1) return Invalid("indices must be a vector, but are ", indices);
     ASSIGN_OR_RETURN(const Slices rows, SlicesOfRows(values[0]->dims(), indices));
     if (gradient.dims() != rows.dims) {
@@ -261,7 +152,7 @@ class TrainingStep {
   void UpdateRun(const Stored* gradient, const Targets<const Tensor>& values, int64_t start,
                  int64_t count) const {
     Targets<Stored> targets{};
-    for (int i = 0; i < num_variables_; ++i) targets[i] = values[i]->data<Stored>() + start;
+    for (int i = 0; i < roles_.variables; ++i) targets[i] = values[i]->data<Stored>() + start;
     if constexpr (kIsShortFloat<Stored>) {
       UpdateWidened(gradient, targets, count);
     } else {
@@ -278,11 +169,11 @@ class TrainingStep {
     for (int64_t begin = 0; begin < count; begin += kBlock) {
       const int64_t end = std::min(count, begin + kBlock);
       std::transform(gradient + begin, gradient + end, wide_gradient, widen);
-      for (int i = 0; i < num_variables_; ++i) {
+      for (int i = 0; i < roles_.variables; ++i) {
         std::transform(targets[i] + begin, targets[i] + end, wide[i], widen);
       }
       loop_(settings_, wide_gradient, {wide[0], wide[1], wide[2], wide[3]}, end - begin);
-      for (int i = 0; i < num_variables_; ++i) {
+      for (int i = 0; i < roles_.variables; ++i) {
         std::transform(wide[i], wide[i] + (end - begin), targets[i] + begin, narrow);
       }
     }
@@ -292,10 +183,7 @@ class TrainingStep {
   DType dtype_;
   RuleLoop<T> loop_;
   Settings<T> settings_;
-  int num_variables_ = 0;  // They are the first inputs.
-  int gradient_input_ = -1;
-  int indices_input_ = -1;
-  std::vector<int> scalar_inputs_;
+  Roles roles_;
 };
 
 template <typename Rule>
@@ -322,24 +210,9 @@ absl::StatusOr<TensorKernel> RuleKernel(const TensorKernelSetup& setup) {
 }  // namespace
 
 void AddTrainingKernels(TensorKernelRegistry& registry) {
-  auto add = [&](TensorKernelFactory factory, std::initializer_list<const char*> ops) {
-    for (const char* op : ops) registry.emplace(op, factory);
-  };
-  add(RuleKernel<GradientDescent>, {"ApplyGradientDescent", "ResourceApplyGradientDescent"});
-  add(RuleKernel<Momentum>, {"ApplyMomentum", "ResourceApplyMomentum", "SparseApplyMomentum",
-                             "ResourceSparseApplyMomentum"});
-  add(RuleKernel<KerasMomentum>,
-      {"ResourceApplyKerasMomentum", "ResourceSparseApplyKerasMomentum"});
-  add(RuleKernel<Adam>, {"ApplyAdam", "ResourceApplyAdam"});
-  add(RuleKernel<Adagrad>,
-      {"ApplyAdagrad", "ResourceApplyAdagrad", "SparseApplyAdagrad", "ResourceSparseApplyAdagrad",
-       "ApplyAdagradV2", "ResourceApplyAdagradV2", "SparseApplyAdagradV2",
-       "ResourceSparseApplyAdagradV2"});
-  add(RuleKernel<RmsProp>,
-      {"ApplyRMSProp", "ResourceApplyRMSProp", "SparseApplyRMSProp", "ResourceSparseApplyRMSProp"});
-  add(RuleKernel<CenteredRmsProp>,
-      {"ApplyCenteredRMSProp", "ResourceApplyCenteredRMSProp", "SparseApplyCenteredRMSProp",
-       "ResourceSparseApplyCenteredRMSProp"});
+  update_rules::ForEachRule([&]<typename Rule>(std::initializer_list<const char*> ops) {
+    for (const char* op : ops) registry.emplace(op, RuleKernel<Rule>);
+  });
 }
 
 }  // namespace graphopt

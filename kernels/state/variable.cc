@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "kernels/cpu/rows.h"
+#include "kernels/remote_buffer.h"
 
 namespace graphopt {
 
@@ -44,6 +45,9 @@ absl::StatusOr<const Tensor*> Variable::Value(DType dtype) const {
 
 absl::StatusOr<const Tensor*> Variable::WritableValue(DType dtype) {
   RETURN_IF_ERROR(Value(dtype).status());
+  if (RemoteBuffer::Of(value_) != nullptr) {
+    ASSIGN_OR_RETURN(value_, OnHost(value_));
+  }
   if (value_.buffer().use_count() == 1 && value_.buffer()->reusable()) {
     // Another thread may have been the last to read it.
     std::atomic_thread_fence(std::memory_order_acquire);

@@ -22,6 +22,7 @@ class Variable final : public Reference {
   const std::string& name() const { return name_; }
   DType fixed_dtype() const { return fixed_dtype_; }
 
+  // The value may be remote.
   absl::StatusOr<Tensor> Read() override;
   bool IsInitialized();
   // Shares the buffer of `value`.
@@ -33,9 +34,9 @@ class Variable final : public Reference {
   std::mutex& mutex() { return mutex_; }
   // Invalid if there is none. One that takes its place must have its dtype.
   Tensor& held() { return value_; }
-  // The value, which must be there and of `dtype`.
+  // The value, which must be there and of `dtype`. It may be remote.
   absl::StatusOr<const Tensor*> Value(DType dtype) const;
-  // The same, with elements that may be written.
+  // The same on the host, with elements that may be written.
   absl::StatusOr<const Tensor*> WritableValue(DType dtype);
 
  private:

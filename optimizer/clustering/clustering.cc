@@ -84,6 +84,10 @@ class Clusterer {
     if (!node.Has(Trait::kCompilable) || !CanRun(node.op())) return "its op cannot be compiled";
     if (!IsTransparent(node)) return "it is fed, has state, reads a reference or is bound to fail";
     if (context_.editor.facts(node).follows_control_flow) return "it follows TF1 control flow";
+    const Gpus& gpus = context_.options.gpus;
+    if (gpus.count > 0 && node.device != kCpuDevice && gpus.form_of(node) == GpuForm::kAlone) {
+      return "on a GPU it is a step of its own";
+    }
     return HasOnlyRealTensors(node) ? "" : "its tensors are not all of real dtypes";
   }
 

@@ -163,9 +163,9 @@ TEST_F(RunTest, InitNodesRunWithoutTheFeeds) {
               Fails(1, {"error: INVALID_ARGUMENT: "}));
 }
 
-TEST_F(RunTest, RefusesAGpu) {
+TEST_F(RunTest, SaysWhyThereIsNoGpu) {
   EXPECT_THAT(WithFeeds("run", {"--fetch=y", "--device=gpu"}),
-              Fails(1, {"error: FAILED_PRECONDITION: ", "no GPU support"}));
+              Fails(1, {"error: FAILED_PRECONDITION: --device=gpu: "}));
 }
 
 TEST_F(RunTest, BenchPrintsFiguresAndWritesTheLastFetches) {

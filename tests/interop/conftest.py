@@ -6,8 +6,13 @@ import tensorflow as tf
 
 
 @pytest.fixture
-def target():
-    command = [os.environ["GRAPHOPT"], "serve", "--listen=127.0.0.1:0"]
+def binary():
+    return os.environ["GRAPHOPT"]
+
+
+@pytest.fixture
+def target(binary):
+    command = [binary, "serve", "--listen=127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

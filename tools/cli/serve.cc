@@ -17,6 +17,14 @@ constexpr Flag kListenFlag = {
     "Where to listen. The default is 127.0.0.1:2222. Port 0 picks a free one."};
 
 absl::Status Serve(const Arguments& arguments) {
+  // Blocked before any thread starts, a GPU's driver's too, so that all inherit the mask and only
+  // sigwait sees them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGINT);
+  sigaddset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+
   ServerOptions options;
   options.listen = arguments.Last(kListenFlag, options.listen);
   ASSIGN_OR_RETURN(options.session, SessionOptionsFrom(arguments));
@@ -30,13 +38,6 @@ absl::Status Serve(const Arguments& arguments) {
   FLAGS_logtostderr = true;
   google::InitGoogleLogging("graphopt");
   std::signal(SIGPIPE, SIG_IGN);  // A reader of the log may go away.
-
-  // Blocked before any thread starts, so that all inherit the mask and only sigwait sees them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
   std::cout << "listening on " << server->address() << "\n" << std::flush;

@@ -18,7 +18,8 @@ inline constexpr Flag kJitFlag = {
     "jit", "off|auto|always",
     "Compile no clusters, those that pay off (the default), or every op that can be compiled."};
 inline constexpr Flag kDeviceFlag = {"device", "auto|cpu|gpu",
-                                     "Where ops run. This build has only the CPU."};
+                                     "Where ops run: on a GPU if there is one (the default), on "
+                                     "the CPU only, or on a GPU that must be there."};
 inline constexpr Flag kThreadsFlag = {
     "threads", "N",
     "How many threads share the work of a step. The default is one for each processor."};

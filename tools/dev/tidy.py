@@ -11,6 +11,7 @@ from pathlib import Path
 from tools.dev import compile_commands
 
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+CUDA_FOLDER = Path("kernels/gpu/cuda")
 GCC_ONLY = ("-fvect-cost-model",)  # Flags that clang refuses.
 
 
@@ -74,6 +75,9 @@ def check_file(file: Path, command: list[str]) -> bool:
 
 def check(files: list[Path]) -> bool:
     commands = compile_commands.refresh()
+    without_cuda = CUDA_FOLDER / "absent.cc"
+    if without_cuda in commands:  # The rest of the folder needs the Toolkit's headers.
+        files = [file for file in files if file.parent != CUDA_FOLDER or file == without_cuda]
     units = translation_units(files)
     lines = [tidy_command(unit, commands) for unit in units]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

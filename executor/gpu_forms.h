@@ -1,0 +1,21 @@
+#ifndef EXECUTOR_GPU_FORMS_H_
+#define EXECUTOR_GPU_FORMS_H_
+
+#include "graph/graph.h"
+#include "optimizer/optimizer.h"
+
+namespace graphopt {
+
+// What placement needs to know of a node.
+GpuForm GpuFormOf(const Node& node);
+
+// Whether the node gives the handle of a variable that it owns.
+bool OwnsVariable(const Node& node);
+
+// Whether the node, on its own, is a program on its GPU. Otherwise it draws random numbers there,
+// or is a step of the host that passes tensors on without looking at them.
+bool IsGpuProgram(const Node& node);
+
+}  // namespace graphopt
+
+#endif  // EXECUTOR_GPU_FORMS_H_
