@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "executor/function_steps.h"
+#include "executor/gpu_forms.h"
 #include "executor/routing_steps.h"
 #include "executor/transfers.h"
 #include "graph/device_name.h"
@@ -21,7 +22,7 @@ using Runner = Step::Runner;
 
 // Or does its step on the host just pass the tensor on, or look at its shape?
 bool ReadsElements(const Node& node, int input) {
-  if (node.Has(Trait::kShapeOnly)) return false;
+  if (node.Has(Trait::kShapeOnly) || node.Is("OptionalFromValue")) return false;
   if (node.Has(Trait::kView)) return input > 0;
   if (IsRouting(node.op())) return input > 0 && IsSwitch(node);
   if (RunsFunctions(node.op())) return input == 0 && ChoosesBranch(node.op());
@@ -38,6 +39,8 @@ class HostInputsRunner final : public Runner {
     inputs_.assign(inputs.begin(), inputs.end());
     std::forward_list<Tensor> copies;
     for (const int index : read_) {
+      if (works_on_variables_ && inputs[index]->dtype() == DType::kResource)
+        RETURN_IF_ERROR(BringVariable(index, *inputs[index], context.trace));
       if (RemoteBuffer::Of(*inputs[index]) == nullptr) continue;
       ASSIGN_OR_RETURN(copies.emplace_front(),
                        CopyToHost(*inputs[index], node_.input(index), context.trace));
@@ -47,7 +50,20 @@ class HostInputsRunner final : public Runner {
   }
 
  private:
+  // The kernel will find the copy beside the value.
+  absl::Status BringVariable(int index, const Tensor& handle, Trace* trace) const {
+    Variable* const variable = VariableOf(handle).value_or(nullptr);
+    if (variable == nullptr) return absl::OkStatus();
+    const std::scoped_lock lock(variable->mutex());
+    ASSIGN_OR_RETURN(Tensor copy, CopyToHost(variable->held(), node_.input(index), trace));
+    variable->stays_on_host() |= is_cpu_only_;
+    if (is_cpu_only_) variable->held() = std::move(copy);
+    return absl::OkStatus();
+  }
+
   const Node& node_;
+  const bool is_cpu_only_ = GpuFormOf(node_) == GpuForm::kNone;
+  const bool works_on_variables_ = !PassesTensorsOn(node_);
   const std::span<const int> read_;
   const std::unique_ptr<Runner> inner_;
   std::vector<const Tensor*> inputs_;
@@ -63,7 +79,8 @@ class VariableRunner final : public Runner {
     ASSIGN_OR_RETURN(Variable* const variable, VariableOf(outputs[0]));
     const std::scoped_lock lock(variable->mutex());
     Tensor& value = variable->held();
-    if (!value.valid() || !IsReal(value.dtype()) || IsHostIndex(value)) return absl::OkStatus();
+    if (!value.valid() || !IsReal(value.dtype()) || IsHostIndex(value) || variable->stays_on_host())
+      return absl::OkStatus();
     ASSIGN_OR_RETURN(value, CopyToGpu(value, handle_, gpu_, context.trace));
     return absl::OkStatus();
   }

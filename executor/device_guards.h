@@ -11,10 +11,11 @@
 
 namespace graphopt {
 
-// Copies to the host those inputs whose elements `step` reads.
+// Copies to the host those inputs whose elements `step` reads, and the variables that it works on.
 std::unique_ptr<Step> BringInputsToHost(const Node& node, std::unique_ptr<Step> step);
 
-// For a node that gives a variable's handle: moves the value to the GPU, where it then stays.
+// For a node that gives a variable's handle: moves the value to the GPU, unless it stays on the
+// host.
 std::unique_ptr<Step> KeepVariableOn(gpu::Gpu& gpu, Node& node, std::unique_ptr<Step> step);
 
 // Whether the tensor is a few integers or bools on the host, such as a shape or a counter.

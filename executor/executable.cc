@@ -27,7 +27,7 @@ absl::StatusOr<OptimizerReport> OptimizeWithin(Graph& graph, const Boundary& bou
                    .fast_math = session.fast_math,
                    .clustering = surroundings.clustering,
                    .placement = session.soft_placement ? Placement::kSoft : Placement::kStrict,
-                   .gpus = {static_cast<int>(session.gpus.size()), surroundings.device, GpuFormOf},
+                   .gpus = {session.usable_gpus(), surroundings.device, GpuFormOf},
                    .verify = session.verify,
                    .mixed_precision = session.mixed_precision,
                    .strip_debug = session.strip_debug});
@@ -39,7 +39,7 @@ void ShareConstants(Graph& graph, Model& model) {
     const Tensor* constant = ConstantOf(*node);
     if (constant == nullptr) continue;
     Tensor shared = model.constants->Intern(*constant);
-    for (int gpu = 0; gpu < std::ssize(model.options.gpus); ++gpu)
+    for (int gpu = 0; gpu < model.options.usable_gpus(); ++gpu)
       model.OnGpu(gpu).DeclareWeight(shared.buffer());
     if (shared.buffer() != constant->buffer()) graph.SetAttr(node, "value", std::move(shared));
   }

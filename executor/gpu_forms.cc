@@ -25,6 +25,8 @@ bool IsRealOrHandle(DType dtype) {
   return IsReal(dtype) || dtype == DType::kResource || dtype == DType::kVariant;
 }
 
+}  // namespace
+
 // Lists are among these, as an unrolled loop's program holds them.
 bool PassesTensorsOn(const Node& node) {
   static const absl::NoDestructor<absl::flat_hash_set<std::string_view>> kOnVariables(
@@ -33,8 +35,6 @@ bool PassesTensorsOn(const Node& node) {
   return node.Is("Const") || IsRouting(node.op()) || node.Has(Trait::kView | Trait::kShapeOnly) ||
          OwnsVariable(node) || kOnVariables->contains(node.op().name) || IsListOp(node);
 }
-
-}  // namespace
 
 bool OwnsVariable(const Node& node) {
   return node.Is("VarHandleOp") || node.Is("VariableV2") || node.Is("Variable");

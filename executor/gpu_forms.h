@@ -12,8 +12,10 @@ GpuForm GpuFormOf(const Node& node);
 // Whether the node gives the handle of a variable that it owns.
 bool OwnsVariable(const Node& node);
 
-// Whether the node, on its own, is a program on its GPU. Otherwise it draws random numbers there,
-// or is a step of the host that passes tensors on without looking at them.
+// Whether the node's step is the host's wherever it is placed, and needs no variable's elements.
+bool PassesTensorsOn(const Node& node);
+
+// Whether the node, on its own, is a program on its GPU.
 bool IsGpuProgram(const Node& node);
 
 }  // namespace graphopt

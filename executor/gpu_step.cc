@@ -113,6 +113,12 @@ class GpuStep final : public Step {
           std::ranges::all_of(given, [](const Tensor* input) { return IsHostIndex(*input); })) {
         return absl::AbortedError("it is shape arithmetic");
       }
+      for (size_t i = 0; i < given.size(); ++i) {
+        const bool is_host_variable =
+            taken_[i]->dtype() == DType::kResource && RemoteBuffer::Of(*given[i]) == nullptr;
+        if (is_host_variable && !IsHostIndex(*given[i]))
+          return absl::AbortedError("a variable is on the host");
+      }
       inputs_.assign(given.begin(), given.end());
       copies_.resize(given.size());
       const StepTimer compile_timer(context.trace);
@@ -152,8 +158,10 @@ class GpuStep final : public Step {
         }
         if (!is_first && !copied) return absl::UnimplementedError("there is no program");
         if (program_ == nullptr || !program_->Accepts(inputs_)) {
+          absl::Status want_of_memory;
           program_ = std::static_pointer_cast<const GpuProgram>(
-              step_.programs_.Find(inputs_, /*wait=*/true));
+              step_.programs_.Find(inputs_, /*wait=*/true, &want_of_memory));
+          RETURN_IF_ERROR(want_of_memory);
         }
         if (program_ != nullptr) return absl::OkStatus();
       }

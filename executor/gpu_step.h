@@ -10,8 +10,8 @@
 namespace graphopt {
 
 // The step that runs a cluster or one node on a GPU, as a program for the shapes that it meets.
-// `fallback` has the same inputs and outputs. It runs where there can be no program, or a check has
-// failed, and for arithmetic on a few integers that are on the host.
+// `fallback` has the same inputs and outputs. It runs where there can be no program or a check has
+// failed, for arithmetic on a few integers that are on the host, and for variables that are.
 std::unique_ptr<Step> MakeGpuStep(std::shared_ptr<const Graph> graph, const Region& region,
                                   std::unique_ptr<Step> fallback, Model& model);
 

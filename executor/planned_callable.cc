@@ -73,10 +73,11 @@ class PlannedCallable final : public Callable {
 absl::StatusOr<std::shared_ptr<const Callable>> PlanCallable(Graph graph,
                                                              AttachedEndpoints endpoints,
                                                              std::shared_ptr<Model> model) {
-  ASSIGN_OR_RETURN(
-      Executable executable,
-      Executable::Make(std::move(graph), endpoints.boundary,
-                       {ClusteringFor(model->options.jit), model->has_gpus() ? 0 : kCpu}, *model));
+  ASSIGN_OR_RETURN(Executable executable,
+                   Executable::Make(std::move(graph), endpoints.boundary,
+                                    {ClusteringFor(model->options.jit),
+                                     model->options.usable_gpus() > 0 ? 0 : kCpu},
+                                    *model));
   return std::make_shared<PlannedCallable>(std::move(model), std::move(executable),
                                            std::move(endpoints));
 }

@@ -1,7 +1,9 @@
 #ifndef EXECUTOR_SESSION_H_
 #define EXECUTOR_SESSION_H_
 
+#include <algorithm>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -41,6 +43,10 @@ struct SessionOptions {
   // Each at its index. The first takes the nodes that ask for no device. They must outlive the
   // session's callables and variables.
   std::vector<gpu::Gpu*> gpus;
+  // Placement uses only so many. The others may still hold variables that other sessions put there.
+  int most_gpus = std::numeric_limits<int>::max();
+
+  int usable_gpus() const { return std::clamp(most_gpus, 0, static_cast<int>(gpus.size())); }
 
   // Runs the graph as it is written, calls inlined: the reference for tests and speed-ups.
   static SessionOptions Unoptimized();

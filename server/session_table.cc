@@ -41,7 +41,7 @@ absl::StatusOr<std::shared_ptr<ClientSession>> ClientSession::Create(GraphSpec g
                                                                      Placement placement) {
   Names functions;
   RETURN_IF_ERROR(CheckOps(graph, functions));
-  const int gpus = static_cast<int>(options.gpus.size());
+  const int gpus = options.usable_gpus();
   RETURN_IF_ERROR(CheckDevices(graph, placement, gpus));
   ASSIGN_OR_RETURN(Graph linked, Link(std::move(graph)));
   auto session = std::make_shared<ClientSession>(std::move(linked), std::move(options));

@@ -96,7 +96,7 @@ absl::StatusOr<SessionOptions> ApplyConfig(const tf::ConfigProto& config, Sessio
   }
   options.soft_placement = config.allow_soft_placement();
   if (const auto most = config.device_count().find("GPU"); most != config.device_count().end()) {
-    options.gpus.resize(std::clamp<int64_t>(most->second, 0, std::ssize(options.gpus)));
+    options.most_gpus = most->second;
   }
   return options;
 }

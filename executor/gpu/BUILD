@@ -14,5 +14,6 @@ cc_library(
         "//kernels/gpu:prelude_source",
         "//kernels/gpu:random_source",
         "//kernels/state",
+        "@deps//:glog",
     ],
 )

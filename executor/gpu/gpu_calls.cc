@@ -93,7 +93,7 @@ absl::StatusOr<View> AddCalls(const StaticGraph& graph, const StaticOp& op,
     for (View& input : inputs) input = DenseAndAligned(input, schedule);
   }
   const Operand& made = graph.tensors[op.outputs[0]];
-  const View result = schedule.NewTensor(made.dtype, made.dims);
+  View result = schedule.NewTensor(made.dtype, made.dims);
   schedule.AddCall({}, inputs, {&result, 1});
   schedule.calls.back().gpu_work = std::make_shared<GpuWork>(std::move(work));
   return result;

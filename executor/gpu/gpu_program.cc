@@ -1,5 +1,7 @@
 #include "executor/gpu/gpu_program.h"
 
+#include <glog/logging.h>
+
 #include <algorithm>
 #include <string>
 #include <variant>
@@ -163,8 +165,7 @@ absl::Status GpuProgram::LaunchAll(gpu::Stream& stream, const Places& places) co
 // A recording holds addresses. The pool gives a steady step the same ones again, or two sets in
 // turn where variables are updated. The run before has let the libraries set themselves up, which
 // they may not do during a capture.
-absl::StatusOr<std::shared_ptr<gpu::Recording>> GpuProgram::FindRecording(
-    const Places& places) const {
+std::shared_ptr<gpu::Recording> GpuProgram::FindRecording(const Places& places) const {
   constexpr size_t kFewestLaunches = 4;
   constexpr size_t kMostReplays = 8;
   if (launches_.size() < kFewestLaunches) return nullptr;
@@ -175,16 +176,18 @@ absl::StatusOr<std::shared_ptr<gpu::Recording>> GpuProgram::FindRecording(
     return replays_.emplace_front(places).recording;
   }
   replays_.splice(replays_.begin(), replays_, known);
-  if (known->recording == nullptr) {
-    ASSIGN_OR_RETURN(known->recording, model_.gpu().Capture([&](gpu::Stream& stream) {
-      return LaunchAll(stream, places);
-    }));
+  if (known->recording == nullptr && can_capture_) {
+    auto captured =
+        model_.gpu().Capture([&](gpu::Stream& stream) { return LaunchAll(stream, places); });
+    can_capture_ = captured.ok();
+    LOG_IF(WARNING, !can_capture_) << "A program runs without a CUDA graph: " << captured.status();
+    if (can_capture_) known->recording = *std::move(captured);
   }
   return known->recording;
 }
 
 absl::Status GpuProgram::Queue(const Places& places) const {
-  ASSIGN_OR_RETURN(const std::shared_ptr<gpu::Recording> recording, FindRecording(places));
+  const std::shared_ptr<gpu::Recording> recording = FindRecording(places);
   return model_.gpu().Queue([&](gpu::Stream& stream) {
     return recording != nullptr ? recording->Replay(stream) : LaunchAll(stream, places);
   });

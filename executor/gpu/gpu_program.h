@@ -61,7 +61,8 @@ class GpuProgram final : public Compiled {
   absl::Status UploadConstants() const;
   gpu::Pointer Locate(const Address& address, const Places& places) const;
   absl::Status LaunchAll(gpu::Stream& stream, const Places& places) const;
-  absl::StatusOr<std::shared_ptr<gpu::Recording>> FindRecording(const Places& places) const;
+  // Null if the launches are to be made one by one.
+  std::shared_ptr<gpu::Recording> FindRecording(const Places& places) const;
   absl::Status Queue(const Places& places) const;
 
   GpuModel& model_;
@@ -83,6 +84,7 @@ class GpuProgram final : public Compiled {
   mutable std::vector<std::shared_ptr<gpu::DeviceBuffer>> constant_blocks_;
   mutable std::vector<gpu::Pointer> constant_addresses_;  // By memory.
   mutable std::list<Replay> replays_;                     // The last used comes first.
+  mutable bool can_capture_ = true;
 };
 
 }  // namespace graphopt

@@ -8,6 +8,7 @@
 #include "absl/hash/hash.h"
 #include "executor/jit/batch.h"
 #include "executor/jit/compile.h"
+#include "executor/jit/specialize.h"
 #include "executor/operands.h"
 #include "kernels/remote_buffer.h"
 
@@ -29,20 +30,14 @@ size_t HashOf(std::span<const Operand> inputs) {
 
 bool IsOpen(const Operand& input) { return !input.dims.empty() && input.dims[0] == kAnyBatch; }
 
-bool MayDecideShapes(const Tensor& tensor) {
-  constexpr int kMostElements = 16;
-  return IsIndex(tensor.dtype()) && tensor.rank() <= 2 && tensor.size() <= kMostElements;
-}
-
 }  // namespace
 
 class ProgramCache::Compilation {
  public:
-  Compilation(std::shared_ptr<const CompileSource> source, std::vector<Operand> inputs,
-              bool has_values)
+  Compilation(std::shared_ptr<const CompileSource> source, std::vector<Operand> inputs)
       : source_(std::move(source)),
         inputs_(std::move(inputs)),
-        has_values_(has_values),
+
         is_open_(std::ranges::any_of(inputs_, IsOpen)) {}
 
   // Compiles, or waits for the thread that does.
@@ -68,25 +63,30 @@ class ProgramCache::Compilation {
   bool failed_for_any_batch() const { return is_open_ && finished_ && !program_.ok(); }
   bool finished() const { return finished_; }
   std::shared_ptr<const Compiled> program() const { return program_.value_or(nullptr); }
-  bool lacked_values() const {
-    return !has_values_ && absl::IsFailedPrecondition(program_.status());
-  }
+  const absl::Status& status() const { return program_.status(); }
+  const std::vector<Operand>& inputs() const { return inputs_; }
 
  private:
   const std::shared_ptr<const CompileSource> source_;
   const std::vector<Operand> inputs_;
-  const bool has_values_;
+
   const bool is_open_;
   std::once_flag once_;
   std::atomic<bool> finished_ = false;
   absl::StatusOr<std::shared_ptr<const Compiled>> program_;
 };
 
-std::shared_ptr<const Compiled> ProgramCache::Find(std::span<const Tensor* const> inputs,
-                                                   bool wait) {
+std::shared_ptr<const Compiled> ProgramCache::Find(std::span<const Tensor* const> inputs, bool wait,
+                                                   absl::Status* want_of_memory) {
   while (const std::shared_ptr<Compilation> compilation = FindOrStart(inputs, wait)) {
     if (wait) compilation->Finish();
     if (!compilation->finished()) break;
+    if (want_of_memory != nullptr && absl::IsResourceExhausted(compilation->status())) {
+      *want_of_memory = compilation->status();
+      const std::scoped_lock lock(mutex_);
+      compilations_.remove(compilation);
+      break;
+    }
     if (!compilation->failed_for_any_batch() && !TurnToValues(*compilation))
       return compilation->program();
   }
@@ -94,16 +94,30 @@ std::shared_ptr<const Compiled> ProgramCache::Find(std::span<const Tensor* const
 }
 
 // A step counter must not make each step a new case.
-bool ProgramCache::NeedsValue(int index, const Tensor& input) const {
-  return needs_values_ && MayDecideShapes(input) &&
+bool ProgramCache::CanTakeValue(int index, DType dtype, const Dims& dims) const {
+  constexpr int kMostElements = 16;
+  return IsIndex(dtype) && dims.size() <= 2 && ElementCount(dims) <= kMostElements &&
          std::ranges::count(source_->cluster.updated, index) == 0;
 }
 
+bool ProgramCache::NeedsValue(int index, const Tensor& input) const {
+  return needs_value_[index] && CanTakeValue(index, input.dtype(), input.dims());
+}
+
 bool ProgramCache::TurnToValues(const Compilation& failed) {
-  if (!failed.lacked_values()) return false;
+  if (!absl::IsFailedPrecondition(failed.status())) return false;
   const std::scoped_lock lock(mutex_);
-  if (!needs_values_.exchange(true)) compilations_.clear();
-  return true;
+  bool lacked_value = false;
+  for (int index = 0; index < std::ssize(failed.inputs()); ++index) {
+    const Operand& input = failed.inputs()[index];
+    if (input.value.valid() || !CanTakeValue(index, input.dtype, input.dims) ||
+        !MayWantValueOf(index, failed.status()))
+      continue;
+    lacked_value = true;
+    needs_value_[index] = true;
+  }
+  if (lacked_value) compilations_.clear();
+  return lacked_value;
 }
 
 std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
@@ -136,7 +150,7 @@ std::optional<std::vector<Operand>> ProgramCache::NoticeBatch(std::vector<Operan
 
 std::shared_ptr<ProgramCache::Compilation> ProgramCache::Start(std::vector<Operand> inputs,
                                                                bool wait) {
-  auto compilation = std::make_shared<Compilation>(source_, std::move(inputs), needs_values_);
+  auto compilation = std::make_shared<Compilation>(source_, std::move(inputs));
   compilations_.push_front(compilation);
   if (compilations_.size() > kMaxPrograms) {
     compilations_.pop_back();

@@ -38,7 +38,10 @@ class ProgramCache {
 
   // The program for such inputs, or null if there can be none. Unless `wait`, it is also null
   // until the shapes have come often enough to be worth compiling, and the queue has done so.
-  std::shared_ptr<const Compiled> Find(std::span<const Tensor* const> inputs, bool wait);
+  // A compilation that ran out of memory goes to `want_of_memory`, if that is given, and is
+  // forgotten.
+  std::shared_ptr<const Compiled> Find(std::span<const Tensor* const> inputs, bool wait,
+                                       absl::Status* want_of_memory = nullptr);
 
   // Whether programs now depend on the value of this input. If it is remote, Find finds none.
   bool NeedsValue(int index, const Tensor& input) const;
@@ -51,7 +54,8 @@ class ProgramCache {
   // The inputs with kAnyBatch, once such a batch has had several sizes, and only that once.
   std::optional<std::vector<Operand>> NoticeBatch(std::vector<Operand> inputs);
   bool IsWorthCompiling(std::span<const Operand> inputs);
-  // Whether `failed` should be tried again with the values of small index inputs.
+  bool CanTakeValue(int index, DType dtype, const Dims& dims) const;
+  // Whether `failed` should be tried again with the values of more inputs.
   bool TurnToValues(const Compilation& failed);
 
   const std::shared_ptr<const CompileSource> source_;
@@ -61,8 +65,8 @@ class ProgramCache {
   absl::flat_hash_map<size_t, int> sightings_;            // By the hash of shapes not compiled yet.
   absl::flat_hash_map<size_t, std::set<int64_t>> batch_sizes_;  // By the hash of the other sizes.
   int evictions_ = 0;
-  std::atomic<bool> needs_values_ =
-      false;  // Some shape in the cluster depends on an input's value.
+  // For each input, whether some shape in the cluster depends on its value.
+  std::vector<std::atomic<bool>> needs_value_{source_->cluster.inputs.size()};
 };
 
 }  // namespace graphopt

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
 #include "executor/jit/static_lists.h"
 #include "executor/jit/static_ops.h"
 #include "graph/function.h"
@@ -26,6 +28,10 @@ namespace {
 // Beyond these, a loop runs step by step, with its body's own clusters.
 constexpr size_t kMostUnrolledNodes = 60000;
 constexpr int kDeepestCall = 32;
+
+// The payload of an error that has a character for each input: '1' if the missing value depends on
+// it.
+constexpr std::string_view kSuspects = "graphopt/suspects";
 
 using Values = std::vector<StaticValue>;
 
@@ -84,7 +90,7 @@ class Specializer {
       scope[cluster.inputs[i]] = {graph_.inputs.back()};
     }
     for (const int input : cluster.updated) variables_[graph_.inputs[input]] = graph_.inputs[input];
-    RETURN_IF_ERROR(RunNodes(cluster.nodes, scope));
+    RETURN_IF_ERROR(WithSuspects(RunNodes(cluster.nodes, scope)));
     for (const Value output : cluster.outputs) {
       ASSIGN_OR_RETURN(const StaticValue value, Find(output, scope));
       graph_.outputs.push_back(value.tensor);
@@ -96,6 +102,19 @@ class Specializer {
 
  private:
   using Scope = absl::flat_hash_map<Value, StaticValue>;
+
+  absl::Status WithSuspects(absl::Status status) const {
+    if (!absl::IsFailedPrecondition(status) || unknown_.empty()) return status;
+    absl::flat_hash_set<int> suspects(unknown_.begin(), unknown_.end());
+    for (const StaticOp& op : std::views::reverse(graph_.ops)) {
+      if (std::ranges::any_of(op.outputs, [&](int tensor) { return suspects.contains(tensor); }))
+        suspects.insert(op.inputs.begin(), op.inputs.end());
+    }
+    std::string marks;
+    for (const int input : graph_.inputs) marks += suspects.contains(input) ? '1' : '0';
+    status.SetPayload(kSuspects, absl::Cord(marks));
+    return status;
+  }
 
   absl::StatusOr<StaticValue> Find(Value value, const Scope& scope) {
     if (const auto known = scope.find(value); known != scope.end()) return known->second;
@@ -129,7 +148,7 @@ class Specializer {
                            (depth_ == 0 || graph_.ops.size() <= kOpsPerNode * most_nodes_);
     return is_within && depth_ <= kDeepestCall
                ? absl::OkStatus()
-               : absl::ResourceExhaustedError("its loops are too long to unroll");
+               : absl::UnimplementedError("its loops are too long to unroll");
   }
 
   absl::StatusOr<Values> Apply(const Node& node, Values inputs) {
@@ -162,7 +181,15 @@ class Specializer {
     }
     std::vector<int> tensors(inputs.size());
     std::ranges::transform(inputs, tensors.begin(), &StaticValue::tensor);
-    ASSIGN_OR_RETURN(tensors, ops_.Add(node, tensors));
+    const absl::StatusOr<std::vector<int>> made = ops_.Add(node, tensors);
+    if (!made.ok()) {
+      std::ranges::copy_if(tensors, std::back_inserter(unknown_), [&](int tensor) {
+        return IsIndex(graph_.tensors[tensor].dtype) && !graph_.tensors[tensor].value.valid();
+      });
+      if (unknown_.empty()) unknown_ = tensors;
+      return made.status();
+    }
+    tensors = *made;
     Values results(tensors.size());
     std::ranges::transform(tensors, results.begin(),
                            [](int tensor) { return StaticValue{tensor}; });
@@ -209,14 +236,15 @@ class Specializer {
     return Values(node.num_outputs(), inputs[0]);
   }
 
-  absl::StatusOr<bool> Decide(const StaticValue& condition) const {
+  absl::StatusOr<bool> Decide(const StaticValue& condition) {
     if (condition.tensor < 0 || !graph_.tensors[condition.tensor].dims.empty() ||
         graph_.tensors[condition.tensor].dtype != DType::kBool) {
       return absl::UnimplementedError("a condition is no bool scalar");
     }
     const Tensor& value = graph_.tensors[condition.tensor].value;
-    if (!value.valid()) return absl::FailedPreconditionError("a condition depends on data");
-    return *value.data<bool>();
+    if (value.valid()) return *value.data<bool>();
+    unknown_ = {condition.tensor};
+    return absl::FailedPreconditionError("a condition depends on data");
   }
 
   absl::StatusOr<Values> Unroll(const Node& loop, Values state) {
@@ -262,12 +290,18 @@ class Specializer {
   // A handle is the tensor of its variable's first value. This has the present ones, where updates
   // are allowed.
   absl::flat_hash_map<int, int> variables_;
+  std::vector<int> unknown_;  // After a failure, the tensors whose values it may have wanted.
   size_t most_nodes_ = 0;
   size_t nodes_run_ = 0;
   int depth_ = 0;
 };
 
 }  // namespace
+
+bool MayWantValueOf(int input, const absl::Status& status) {
+  const std::optional<absl::Cord> marks = status.GetPayload(kSuspects);
+  return !marks || (*marks)[input] == '1';
+}
 
 bool IsLoop(const Node& node) { return node.Is("While") || node.Is("StatelessWhile"); }
 

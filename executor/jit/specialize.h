@@ -24,6 +24,9 @@ bool CanSpecialize(const Node& node);
 absl::StatusOr<StaticGraph> Specialize(const Region& cluster, std::span<const Operand> inputs,
                                        const Runtime& runtime, const Dialect* dialect = nullptr);
 
+// Whether the value of that input might help after such a FAILED_PRECONDITION.
+bool MayWantValueOf(int input, const absl::Status& status);
+
 }  // namespace graphopt
 
 #endif  // EXECUTOR_JIT_SPECIALIZE_H_

@@ -21,6 +21,7 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+        "//kernels:remote_buffer",
         "//kernels/cpu",
     ],
 )

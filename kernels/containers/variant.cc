@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "graph/status_macros.h"
 #include "kernels/containers/items.h"
+#include "kernels/remote_buffer.h"
 
 namespace graphopt {
 namespace {
@@ -26,7 +27,11 @@ absl::Status Variant::Admit(const Tensor& item) {
 }
 
 absl::StatusOr<Tensor> AddValues(const Tensor& a, const Tensor& b) {
-  if (a.dtype() != DType::kVariant) return AddItems(a, b);
+  if (a.dtype() != DType::kVariant) {  // An optional may hold tensors of a GPU.
+    ASSIGN_OR_RETURN(const Tensor first, OnHost(a));
+    ASSIGN_OR_RETURN(const Tensor second, OnHost(b));
+    return AddItems(first, second);
+  }
   ASSIGN_OR_RETURN(const Variant* variant, VariantOf(a));
   return variant->Plus(b);
 }

@@ -44,6 +44,14 @@ Gpu::~Gpu() {
   if (work_ != nullptr) FreeIdleBlocks().IgnoreError();
 }
 
+template <typename Attempt>
+auto Gpu::WithRoom(const Attempt& attempt) -> decltype(attempt()) {
+  auto result = attempt();
+  if (!absl::IsResourceExhausted(result.status())) return result;
+  RETURN_IF_ERROR(FreeIdleBlocks());
+  return attempt();
+}
+
 absl::StatusOr<std::shared_ptr<DeviceBuffer>> Gpu::Allocate(size_t bytes) {
   const size_t size = MemoryPool::BlockSize(bytes);
   if (const Pointer idle = pool_.Take(size))
@@ -51,11 +59,7 @@ absl::StatusOr<std::shared_ptr<DeviceBuffer>> Gpu::Allocate(size_t bytes) {
 
   const std::scoped_lock lock(mutex_);
   if (pool_.IsBloated()) RETURN_IF_ERROR(FreeIdleBlocks());
-  absl::StatusOr<Pointer> block = device_->Allocate(size);
-  if (absl::IsResourceExhausted(block.status())) {
-    RETURN_IF_ERROR(FreeIdleBlocks());
-    block = device_->Allocate(size);
-  }
+  const absl::StatusOr<Pointer> block = WithRoom([&] { return device_->Allocate(size); });
   RETURN_IF_ERROR(WithContext(
       block.status(), absl::StrCat("GPU:", index_, " cannot give ", bytes, " bytes of memory")));
   pool_.Add(size);
@@ -161,7 +165,8 @@ absl::StatusOr<std::string> Gpu::Compile(const std::string& source, bool fast_ma
 
 absl::StatusOr<std::shared_ptr<Module>> Gpu::Load(const std::string& code, int kernels) {
   const std::scoped_lock lock(mutex_);
-  ASSIGN_OR_RETURN(std::unique_ptr<Module> module, device_->Load(code, kernels));
+  ASSIGN_OR_RETURN(std::unique_ptr<Module> module,
+                   WithRoom([&] { return device_->Load(code, kernels); }));
   return std::shared_ptr<Module>(module.release(), [this](const Module* unused) {
     const std::scoped_lock unloading(mutex_);
     Drain().IgnoreError();
@@ -171,7 +176,7 @@ absl::StatusOr<std::shared_ptr<Module>> Gpu::Load(const std::string& code, int k
 
 absl::StatusOr<std::unique_ptr<Routine>> Gpu::Prepare(const RoutineSpec& spec) {
   const std::scoped_lock lock(mutex_);
-  return device_->Prepare(spec);
+  return WithRoom([&] { return device_->Prepare(spec); });
 }
 
 }  // namespace graphopt::gpu

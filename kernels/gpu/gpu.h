@@ -92,6 +92,9 @@ class Gpu {
   absl::Status SwapStages();
   absl::Status Drain();
   absl::Status FreeIdleBlocks();
+  // Calls `attempt`, and once more with the idle blocks freed if it lacks memory.
+  template <typename Attempt>
+  auto WithRoom(const Attempt& attempt) -> decltype(attempt());
 
   const std::unique_ptr<Device> device_;
   const int index_;

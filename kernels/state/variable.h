@@ -34,6 +34,8 @@ class Variable final : public Reference {
   std::mutex& mutex() { return mutex_; }
   // Invalid if there is none. One that takes its place must have its dtype.
   Tensor& held() { return value_; }
+  // Set once an op that only the CPU has has used it, as it would otherwise be copied to and fro.
+  bool& stays_on_host() { return stays_on_host_; }
   // The value, which must be there and of `dtype`. It may be remote.
   absl::StatusOr<const Tensor*> Value(DType dtype) const;
   // The same on the host, with elements that may be written.
@@ -45,6 +47,7 @@ class Variable final : public Reference {
 
   std::mutex mutex_;
   Tensor value_;
+  bool stays_on_host_ = false;
   const std::string name_;
   const DType fixed_dtype_;
   const Shape first_shape_;

@@ -175,10 +175,12 @@ void Compute(const Pool& spec, std::span<Numbers> operands) {
       for (const Tap& tap : taps) offsets.push_back((tap.pixel * channels) + channel);
       if (!spec.averages) offsets = {Peak(operands[spec.is_gradient ? 1 : 0], offsets)};
       const int64_t pooled = (position * channels) + channel;
+      const auto count = static_cast<double>(offsets.size());
       for (const int64_t at : offsets) {
         made[spec.is_gradient ? at : pooled] +=
-            operands[0][spec.is_gradient ? pooled : at] / static_cast<double>(offsets.size());
+            spec.is_gradient ? operands[0][pooled] / count : operands[0][at];
       }
+      if (!spec.is_gradient) made[pooled] /= count;
     }
   }
 }

@@ -16,6 +16,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "graph/io/notation.h"
+#include "kernels/resources.h"
 #include "tests/gpu/fixture.h"
 
 namespace graphopt {
@@ -232,9 +233,35 @@ TEST_P(Runtime, TheCpuCanUpdateWhatTheGpuHolds) {
   Run({}, {}, {"init"});
   Run({}, x, {"momentum"});
   EXPECT_THAT(Run({}, x, {"wrong"}), ElementsAre(HasSubstr("INVALID_ARGUMENT")));
-  EXPECT_THAT(Steps({}, x, {"sparse"}), testing::Each(testing::StartsWith("cpu")));
-  Run({}, x, {"scatter"});
+  EXPECT_THAT(Steps({}, x, {"sparse"}), ElementsAre("cpu VarHandleOp", "cpu VarHandleOp", kDown,
+                                                    "cpu ResourceSparseApplyMomentum"));
+  EXPECT_THAT(Steps({}, x, {"scatter"}), ElementsAre("cpu VarHandleOp", "cpu ResourceScatterAdd"));
   EXPECT_THAT(Run({"read"}), ElementsAre("f32[2,2] [[-1, -1], [-0.25, -0.25]]"));
+}
+
+TEST_P(Runtime, ASessionThatUsesNoGpuReadsWhatAnotherLeftThere) {
+  SessionOptions options = {.variables = std::make_shared<ResourceStore>()};
+  Open(kVariables, options);
+  Run({}, {}, {"init"});
+  Run({"added"}, {"f32[2,2] 2"}, {"momentum"});
+  options.most_gpus = 0;
+  Open(kVariables, options);
+  EXPECT_THAT(Run({"read", "r"}),
+              ElementsAre("f32[2,2] [[-1, -1], [-1, -1]]", "f32[2,2] [[2, 2], [2, 2]]"));
+}
+
+TEST_P(Runtime, OnlyIntegersThatDecideShapesBecomePartOfAProgram) {
+  Open(R"(
+    x = Placeholder() : i32[2]
+    y = Placeholder() : i32[1]
+    table = Const([1, 2, 3]) : f32[3]
+    rows = Gather(table, x)
+    flat = Reshape(rows, y)
+    z = Neg(flat))",
+       AsWritten(Jit::kAlways));
+  const Lines feeds = {"i32[2] [2, 0]", "i32[1] 2"};
+  EXPECT_THAT(Run({"z"}, feeds), ElementsAre("f32[2] [-3, -1]"));
+  EXPECT_THAT(Steps({"z"}, feeds), ElementsAre("gpu0 _XlaCompile", kUp, "gpu0 _XlaRun", kDown));
 }
 
 TEST_P(Runtime, ConcurrentStepsLoseNoUpdate) {

@@ -61,6 +61,31 @@ def test_a_loop_that_data_ends_copies_only_its_conditions(target):
     assert on_gpu.count("_CopyFromGpuToHost") == (rounds + 1) + 1 + 1
 
 
+def test_a_branch_keeps_what_its_gradient_needs_on_the_gpu(target):
+    x = tf1.placeholder(tf.float32, X.shape)
+    y = tf.cond(tf.reduce_max(x) > 0, lambda: tf.tanh(tf.tanh(x)), lambda: x)
+    (gradient,) = tf.gradients(y, x)
+    with connect(target) as session, tf1.Session() as stock:
+        result, metadata = traced(session, gradient, {x: X})
+        np.testing.assert_allclose(result, stock.run(gradient, {x: X}), rtol=1e-5)
+    assert ops_by_device(metadata)[GPU].count("_CopyFromGpuToHost") == 2  # A condition, the fetch.
+
+
+def test_a_loop_leaves_a_pinned_table_on_the_host(target):
+    with tf.device("/cpu:0"):
+        table = tf.Variable(X)
+
+    def add_row(i, total):
+        return i + 1, total + tf.gather(table, i)
+
+    _, total = tf.while_loop(lambda i, _: i < 3, add_row, (0, tf.zeros(4)))
+    with connect(target) as session:
+        session.run(table.initializer)
+        result, metadata = traced(session, total, {})
+    np.testing.assert_allclose(result, X.sum(0), atol=1e-6)
+    assert ops_by_device(metadata)[CPU].count("ResourceGather") == 3
+
+
 @pytest.mark.parametrize("use_resource", [True, False])
 @pytest.mark.parametrize(
     "optimizer",
