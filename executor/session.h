@@ -12,6 +12,7 @@
 #include "executor/trace.h"
 #include "graph/graph.h"
 #include "graph/graph_spec.h"
+#include "kernels/file_access.h"
 #include "optimizer/optimizer.h"
 
 namespace graphopt {
@@ -45,6 +46,7 @@ struct SessionOptions {
   std::vector<gpu::Gpu*> gpus;
   // Placement uses only so many. The others may still hold variables that other sessions put there.
   int most_gpus = std::numeric_limits<int>::max();
+  FileAccess files;
 
   int usable_gpus() const { return std::clamp(most_gpus, 0, static_cast<int>(gpus.size())); }
 
