@@ -58,6 +58,7 @@ cc_library(
         "//kernels/containers",
         "//kernels/cpu",
         "//kernels/elementwise",
+        "//kernels/files",
         "//kernels/layers",
         "//kernels/media",
         "//kernels/state",

@@ -6,6 +6,7 @@
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/printing.h"
 #include "kernels/elementwise/kernels.h"
+#include "kernels/files/kernels.h"
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
 #include "kernels/state/kernels.h"
@@ -29,6 +30,7 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddFileKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);

@@ -14,6 +14,18 @@ cc_proto(
 )
 
 cc_proto(
+    name = "checkpoint",
+    srcs = ["checkpoint.proto"],
+    deps = [":graph"],
+)
+
+cc_proto(
+    name = "saved_model",
+    srcs = ["saved_model.proto"],
+    deps = [":graph"],
+)
+
+cc_proto(
     name = "config",
     srcs = [
         "config.proto",

@@ -13,6 +13,7 @@ cc_library(
         "file.h",
         "graph_file.h",
         "literal.h",
+        "message_file.h",
         "notation.h",
         "npy.h",
     ],
@@ -23,6 +24,50 @@ cc_library(
         "//graph:tensor",
         "//graph/ops",
         "//proto:graph",
+    ],
+)
+
+cc_library(
+    name = "tensor_part",
+    srcs = ["tensor_part.cc"],
+    hdrs = ["tensor_part.h"],
+    visibility = ["//graph:__subpackages__"],
+    deps = ["//graph:tensor"],
+)
+
+cc_library(
+    name = "checkpoint",
+    srcs = [
+        "read_checkpoint.cc",
+        "sorted_table.cc",
+        "write_checkpoint.cc",
+    ],
+    hdrs = [
+        "checkpoint.h",
+        "sorted_table.h",
+    ],
+    visibility = ["//:from_kernels"],
+    deps = [
+        ":io",
+        ":protos",
+        ":tensor_part",
+        "//proto:checkpoint",
+    ],
+)
+
+cc_library(
+    name = "model_file",
+    srcs = [
+        "read_model_file.cc",
+        "write_saved_model.cc",
+    ],
+    hdrs = ["model_file.h"],
+    visibility = ["//:from_executor"],
+    deps = [
+        ":checkpoint",
+        ":io",
+        ":protos",
+        "//proto:saved_model",
     ],
 )
 

@@ -53,11 +53,10 @@ std::filesystem::path FollowLinks(std::filesystem::path path) {
 }
 
 int Replace(const std::filesystem::path& path, std::optional<mode_t> mode, Pieces pieces) {
-  static std::atomic<int> serial = 0;
   std::filesystem::path temporary;
   int descriptor = -1;
   do {
-    temporary = path.parent_path() / absl::StrCat(".graphopt-", getpid(), "-", serial++);
+    temporary = DraftBeside(path);
     descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor < 0 && errno == EEXIST);
   if (descriptor < 0) return errno;
@@ -140,6 +139,12 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
     }
   }
   return absl::ResourceExhaustedError(absl::StrCat("cannot read ", path, ": it is too large"));
+}
+
+std::string DraftBeside(const std::string& path) {
+  static std::atomic<int> serial = 0;
+  return std::filesystem::path(path).parent_path() /
+         absl::StrCat(".graphopt-", getpid(), "-", serial++);
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {

@@ -40,6 +40,9 @@ absl::Status WriteFile(const std::string& path, std::string_view contents);
 // The same for contents that lie in several pieces.
 absl::Status WriteFilePieces(const std::string& path, std::span<const std::string_view> pieces);
 
+// A new name in the same folder, under which to write what then takes the place of `path`.
+std::string DraftBeside(const std::string& path);
+
 // `text` without the UTF-8 byte order mark that some editors put first.
 std::string_view WithoutByteOrderMark(std::string_view text);
 

@@ -14,8 +14,11 @@ absl::StatusOr<GraphSpec> ReadGraphFile(const std::string& path);
 // The same for the contents of such a file.
 absl::StatusOr<GraphSpec> ParseGraphFile(std::string_view contents);
 
-// Writes text if `path` ends in .pbtxt, .pbtext, .prototxt, .textproto, .txtpb or .txt in any
-// letter case, and binary otherwise. Equal graphs give equal bytes.
+// Whether `path` ends in .pbtxt, .pbtext, .prototxt, .textproto, .txtpb or .txt, in any letter
+// case.
+bool NamesTextFile(std::string_view path);
+
+// Writes text if `path` names a text file, and binary otherwise. Equal graphs give equal bytes.
 absl::Status WriteGraphFile(const GraphSpec& graph, const std::string& path);
 
 }  // namespace graphopt

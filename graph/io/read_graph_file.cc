@@ -9,6 +9,7 @@
 #include "graph/io/file.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/graph_proto.h"
+#include "graph/io/message_file.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -27,26 +28,37 @@ absl::Status TooLarge() {
 // Keeps the first error, as later ones follow from it.
 class FirstError : public pb::io::ErrorCollector {
  public:
+  explicit FirstError(std::string_view type) : type_(type) {}
+
   void RecordError(int line, pb::io::ColumnNumber column, std::string_view message) override {
     constexpr size_t kLongestMessage = 300;  // It may quote a token of any length.
-    status_.Update(Invalid("line ", line + 1, ", column ", column + 1,
-                           ": not a valid text GraphDef: ", message.substr(0, kLongestMessage)));
+    status_.Update(Invalid("line ", line + 1, ", column ", column + 1, ": not a valid text ", type_,
+                           ": ", message.substr(0, kLongestMessage)));
   }
   const absl::Status& status() const { return status_; }
 
  private:
+  std::string_view type_;
   absl::Status status_;
 };
 
-absl::StatusOr<GraphSpec> ReadText(pb::io::ZeroCopyInputStream& stream) {
-  FirstError error;
+absl::Status ParseText(pb::io::ZeroCopyInputStream& stream, pb::Message& message,
+                       bool skips_unknown_fields) {
+  const std::string_view type = message.GetDescriptor()->name();
+  FirstError error(type);
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.SetRecursionLimit(kMaxNesting);
-  tensorflow::GraphDef proto;
-  if (parser.Parse(&stream, &proto)) return TakeGraph(proto);
+  parser.AllowUnknownField(skips_unknown_fields);
+  if (parser.Parse(&stream, &message)) return absl::OkStatus();
   RETURN_IF_ERROR(error.status());
-  return Invalid("not a valid text GraphDef");
+  return Invalid("not a valid text ", type);
+}
+
+absl::StatusOr<GraphSpec> ReadText(pb::io::ZeroCopyInputStream& stream) {
+  tensorflow::GraphDef proto;
+  RETURN_IF_ERROR(ParseText(stream, proto, /*skips_unknown_fields=*/false));
+  return TakeGraph(proto);
 }
 
 // Reads nodes one at a time into one message, so that only their final form takes memory.
@@ -101,7 +113,7 @@ absl::Status RefuseOtherFormats(std::string_view start) {
       {"PK\x03\x04", "a zip archive, not a GraphDef"},
       {"\x89HDF", "an HDF5 file, not a GraphDef"},
       {"\x93NUMPY", "a .npy file, not a GraphDef"},
-      {"\x08\x01\x12", "a SavedModel, not a GraphDef; freeze it first"},
+
       {"version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
   };
   for (const auto& [signature, description] : kSignatures) {
@@ -110,16 +122,39 @@ absl::Status RefuseOtherFormats(std::string_view start) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<GraphSpec> ReadGraph(pb::io::ZeroCopyInputStream& stream) {
+// Leaves the stream after any byte order mark.
+absl::StatusOr<std::string_view> PeekStart(pb::io::ZeroCopyInputStream& stream) {
   const void* data = nullptr;
   int size = 0;
   if (!stream.Next(&data, &size)) return Invalid("it is empty");
   const std::string_view start(static_cast<const char*>(data), size);
   RETURN_IF_ERROR(RefuseOtherFormats(start));
-  const bool binary = IsBinary(start);
   stream.BackUp(static_cast<int>(WithoutByteOrderMark(start).size()));
+  return start;
+}
 
-  ASSIGN_OR_RETURN(GraphSpec graph, binary ? ReadBinary(stream) : ReadText(stream));
+absl::Status ReadMessage(pb::io::ZeroCopyInputStream& stream, pb::Message& message) {
+  ASSIGN_OR_RETURN(const std::string_view start, PeekStart(stream));
+  if (!IsBinary(start)) return ParseText(stream, message, /*skips_unknown_fields=*/true);
+  if (message.ParseFromZeroCopyStream(&stream)) return absl::OkStatus();
+  return Invalid("it is truncated, or is no ", message.GetDescriptor()->name());
+}
+
+absl::Status ReadThrough(const std::string& path,
+                         absl::FunctionRef<absl::Status(pb::io::ZeroCopyInputStream&)> read) {
+  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  if (file.size() > kMaxFileBytes) return WithContext(TooLarge(), path);
+  pb::io::FileInputStream stream(file.descriptor(), kBlockBytes);
+  const absl::Status status = read(stream);
+  if (stream.GetErrno() != 0) return absl::ErrnoToStatus(stream.GetErrno(), "cannot read " + path);
+  return WithContext(status, path);
+}
+
+absl::StatusOr<GraphSpec> ReadGraph(pb::io::ZeroCopyInputStream& stream) {
+  ASSIGN_OR_RETURN(const std::string_view start, PeekStart(stream));
+  if (start.starts_with("\x08\x01\x12"))
+    return Invalid("it is part of a SavedModel, not a GraphDef; give its folder");
+  ASSIGN_OR_RETURN(GraphSpec graph, IsBinary(start) ? ReadBinary(stream) : ReadText(stream));
   // Many other messages parse as a GraphDef with nothing but unknown fields.
   if (graph.nodes.empty()) return Invalid("it has no nodes, or is no GraphDef");
   return graph;
@@ -128,13 +163,14 @@ absl::StatusOr<GraphSpec> ReadGraph(pb::io::ZeroCopyInputStream& stream) {
 }  // namespace
 
 absl::StatusOr<GraphSpec> ReadGraphFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
-  if (file.size() > kMaxFileBytes) return WithContext(TooLarge(), path);
-  pb::io::FileInputStream stream(file.descriptor(), kBlockBytes);
-  absl::StatusOr<GraphSpec> graph = ReadGraph(stream);
-  if (stream.GetErrno() != 0) return absl::ErrnoToStatus(stream.GetErrno(), "cannot read " + path);
-  if (!graph.ok()) return WithContext(graph.status(), path);
+  absl::StatusOr<GraphSpec> graph;
+  RETURN_IF_ERROR(
+      ReadThrough(path, [&](auto& stream) { return (graph = ReadGraph(stream)).status(); }));
   return graph;
+}
+
+absl::Status ReadMessageFile(const std::string& path, pb::Message& message) {
+  return ReadThrough(path, [&](auto& stream) { return ReadMessage(stream, message); });
 }
 
 absl::StatusOr<GraphSpec> ParseGraphFile(std::string_view contents) {

@@ -9,6 +9,7 @@
 #include "graph/io/file.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/graph_proto.h"
+#include "graph/io/message_file.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -19,15 +20,6 @@ using google::protobuf::io::CodedOutputStream;
 
 constexpr size_t kMaxFileBytes = INT_MAX;
 constexpr std::string_view kValueAttr = "value";
-
-// A length-delimited field whose body is `head` and then `tail_size` bytes that are written apart.
-std::string FieldStart(int number, std::string_view head, size_t tail_size) {
-  constexpr int kLengthDelimited = 2;
-  uint8_t prefix[16];
-  uint8_t* end = CodedOutputStream::WriteTagToArray((number << 3) | kLengthDelimited, prefix);
-  end = CodedOutputStream::WriteVarint64ToArray(head.size() + tail_size, end);
-  return absl::StrCat(std::string_view(reinterpret_cast<char*>(prefix), end - prefix), head);
-}
 
 // A NodeDef's entry for the attr `value`, up to the tensor's elements.
 std::string ValueEntryStart(const Tensor& tensor) {
@@ -54,11 +46,14 @@ class BinaryGraph {
     pieces_.emplace_back(own_bytes_.back());
   }
 
-  absl::Status WriteTo(const std::string& path) const {
-    if (size_ > kMaxFileBytes) {
+  size_t size() const { return size_; }
+
+  absl::Status WriteTo(const std::string& path, std::string_view start = "") && {
+    if (start.size() + size_ > kMaxFileBytes) {
       return absl::ResourceExhaustedError(
           absl::StrCat("cannot write ", path, ": it would be over the 2 GiB limit of a GraphDef"));
     }
+    pieces_.insert(pieces_.begin(), start);
     return WriteFilePieces(path, pieces_);
   }
 
@@ -121,6 +116,8 @@ absl::Status WriteText(const GraphSpec& graph, const std::string& path) {
   return WriteFile(path, text);
 }
 
+}  // namespace
+
 bool NamesTextFile(std::string_view path) {
   constexpr std::string_view kExtensions[] = {".pbtxt",     ".pbtext", ".prototxt",
                                               ".textproto", ".txtpb",  ".txt"};
@@ -129,7 +126,21 @@ bool NamesTextFile(std::string_view path) {
   });
 }
 
-}  // namespace
+std::string FieldStart(int number, std::string_view head, size_t tail_size) {
+  constexpr int kLengthDelimited = 2;
+  uint8_t prefix[16];
+  uint8_t* end = CodedOutputStream::WriteTagToArray((number << 3) | kLengthDelimited, prefix);
+  end = CodedOutputStream::WriteVarint64ToArray(head.size() + tail_size, end);
+  return absl::StrCat(std::string_view(reinterpret_cast<char*>(prefix), end - prefix), head);
+}
+
+absl::Status WriteMessageWithGraph(const GraphSpec& graph,
+                                   absl::FunctionRef<std::string(size_t)> start,
+                                   const std::string& path) {
+  BinaryGraph bytes(graph);
+  const std::string before = start(bytes.size());
+  return std::move(bytes).WriteTo(path, before);
+}
 
 absl::Status WriteGraphFile(const GraphSpec& graph, const std::string& path) {
   return NamesTextFile(path) ? WriteText(graph, path) : BinaryGraph(graph).WriteTo(path);

@@ -17,6 +17,7 @@ cc_library(
     deps = [
         ":signatures",
         "//graph:op",
+        "//graph/io:tensor_part",
     ],
 )
 

@@ -14,6 +14,7 @@ OpSpecs CountingOps();
 OpSpecs DiagonalOps();
 OpSpecs EinsumOps();
 OpSpecs ElementwiseOps();
+OpSpecs FileOps();
 OpSpecs FillOps();
 OpSpecs FourierOps();
 OpSpecs GatherOps();
@@ -44,14 +45,14 @@ OpSpecs ViewOps();
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {AudioOps,         BlockOps,        CheckOps,       ComplexOps,       ContainerOps,
-        ConvolutionOps,   CountingOps,     DiagonalOps,    EinsumOps,        ElementwiseOps,
-        FillOps,          FourierOps,      GatherOps,      ImageOps,         IndexingOps,
-        JoiningOps,       LayerVariantOps, LayoutOps,      LinearAlgebraOps, LossOps,
-        NormalizationOps, PoolOps,         ProductOps,     QuantizationOps,  RaggedOps,
-        RandomOps,        RecurrentOps,    ReductionOps,   SegmentOps,       SequenceOps,
-        ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,     VariableOps,
-        ViewOps}) {
+       {AudioOps,       BlockOps,         CheckOps,        ComplexOps,     ContainerOps,
+        ConvolutionOps, CountingOps,      DiagonalOps,     EinsumOps,      ElementwiseOps,
+        FileOps,        FillOps,          FourierOps,      GatherOps,      ImageOps,
+        IndexingOps,    JoiningOps,       LayerVariantOps, LayoutOps,      LinearAlgebraOps,
+        LossOps,        NormalizationOps, PoolOps,         ProductOps,     QuantizationOps,
+        RaggedOps,      RandomOps,        RecurrentOps,    ReductionOps,   SegmentOps,
+        SequenceOps,    ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,
+        VariableOps,    ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

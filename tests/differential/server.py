@@ -6,6 +6,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+FILE_ROOT = tempfile.TemporaryDirectory()  # For the files of cases. It goes at exit.
 MAX_CRASHES = 20  # Each costs the client a second or more.
 
 
@@ -46,6 +47,7 @@ class Server:
     def _start(self, address):
         # Sessions that want plain kernels switch clustering off.
         command = [self._binary, "serve", f"--listen={address}", "--jit=always"]
+        command.append(f"--file-root={FILE_ROOT.name}")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         line = self._process.stdout.readline()

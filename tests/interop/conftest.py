@@ -11,8 +11,13 @@ def binary():
 
 
 @pytest.fixture
-def target(binary):
-    command = [binary, "serve", "--listen=127.0.0.1:0"]
+def serve_flags():
+    return []
+
+
+@pytest.fixture
+def target(binary, serve_flags):
+    command = [binary, "serve", "--listen=127.0.0.1:0", *serve_flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

@@ -10,7 +10,7 @@ import tensorflow as tf
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 ROOT = Path(__file__).parents[2]
-FILES = ["graph", "config", "error_codes", "master"]
+FILES = ["graph", "config", "error_codes", "master", "checkpoint", "saved_model"]
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,11 @@ def ours(tmp_path_factory):
     output = tmp_path_factory.mktemp("protos") / "descriptors.pb"
     protoc = Path(os.environ["GRAPHOPT_TOOLCHAIN"]) / "bin/protoc"
     sources = [f"proto/{name}.proto" for name in FILES]
-    subprocess.run([protoc, f"--descriptor_set_out={output}", *sources], cwd=ROOT, check=True)
+    subprocess.run(
+        [protoc, f"--descriptor_set_out={output}", "--include_imports", *sources],
+        cwd=ROOT,
+        check=True,
+    )
     pool = descriptor_pool.DescriptorPool()
     for file in descriptor_pb2.FileDescriptorSet.FromString(output.read_bytes()).file:
         pool.Add(file)
@@ -35,6 +39,7 @@ def stock():
     master = library[start : library.find(last, start) + len(last)]
     for name in descriptor_pb2.FileDescriptorProto.FromString(master).dependency:
         __import__(name.removesuffix(".proto").replace("/", ".") + "_pb2")
+    __import__("tensorflow.core.protobuf.tensor_bundle_pb2")
     pool = descriptor_pool.Default()
     pool.AddSerializedFile(master)
     return pool

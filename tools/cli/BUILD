@@ -22,6 +22,8 @@ cc_library(
         "job.cc",
         "job.h",
         "main.cc",
+        "model_flags.cc",
+        "model_flags.h",
         "ops.cc",
         "optimize.cc",
         "output_files.cc",
@@ -55,6 +57,7 @@ cc_library(
     deps = [
         ":command",
         "//executor",
+        "//executor/models",
         "//graph",
         "//graph/io",
         "//graph/ops",

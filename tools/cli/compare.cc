@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "graph/status_macros.h"
 #include "tools/cli/bind_flag.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/shape_flag.h"
@@ -30,18 +31,37 @@ absl::Status CheckFeeds(const Trial& trial, const Graph& first, const Graph& sec
   return absl::OkStatus();
 }
 
+// Where both have an asset, both read the first's.
+absl::StatusOr<Loading> LoadingOfBoth(const LoadedModel& first, const LoadedModel& second) {
+  Loading both = first.loading();
+  Loading more = second.loading();
+  for (const std::string& node : more.nodes) {
+    if (std::ranges::count(both.nodes, node) == 0) both.nodes.push_back(node);
+  }
+  both.feeds.merge(more.feeds);
+  RETURN_IF_ERROR(AddFilesOf(second.frozen.file, both.files));
+  return both;
+}
+
 absl::StatusOr<Comparison> CompareModels(const Arguments& arguments) {
   ASSIGN_OR_RETURN(VerifyOptions options, VerifyOptionsFrom(arguments, kFeedFlag, kInitFlag));
-  ASSIGN_OR_RETURN(const auto shapes, ShapesFrom(arguments));
+  ASSIGN_OR_RETURN(auto shapes, ShapesFrom(arguments));
   Progress progress("loading");
-  ASSIGN_OR_RETURN(Graph first, LoadModel(arguments.operands[0]));
-  ASSIGN_OR_RETURN(const Graph second, LoadModel(arguments.operands[1]));
+  Endpoints asked = {.fetches = arguments.All(kFetchFlag), .targets = arguments.All(kTargetFlag)};
+  std::ranges::copy(options.initializers, std::back_inserter(asked.targets));
+  ASSIGN_OR_RETURN(LoadedModel model, LoadModel(arguments, arguments.operands[0], asked));
+  ASSIGN_OR_RETURN(const LoadedModel other, LoadModel(arguments, arguments.operands[1], asked));
+  Graph& first = model.graph;
+  const Graph& second = other.graph;
+  shapes = model.ByInput(shapes);
   RETURN_IF_ERROR(SetInputShapes(first, shapes));
   ASSIGN_OR_RETURN(auto bindings, BindingsFrom(arguments, first, shapes));
-  Trial trial = {.feeds = std::move(options.feeds),
-                 .fetches = arguments.All(kFetchFlag),
-                 .targets = arguments.All(kTargetFlag),
+  Trial trial = {.feeds = model.ByInput(options.feeds),
+                 .fetches = model.endpoints.fetches,
+                 .targets = model.endpoints.targets,
                  .initializers = options.initializers};
+  trial.targets.resize(trial.targets.size() - options.initializers.size());
+  ASSIGN_OR_RETURN(trial.loading, LoadingOfBoth(model, other));
   trial.feeds.merge(bindings);
   RETURN_IF_ERROR(CheckFeeds(trial, first, second));
 
@@ -73,8 +93,8 @@ Command CompareCommand() {
           "Both run as they are written, on the same feeds. Placeholders without a feed get random "
           "ones. Without --fetch and --target, the results of MODEL's sinks are compared. So are "
           "the variables that both have. It exits 1 if they differ.",
-      .flags = {kFeedFlag, kBindFlag, kShapeFlag, kFetchFlag, kTargetFlag, kInitFlag, kSeedFlag,
-                kToleranceFlag},
+      .flags = WithModelFlags({kFeedFlag, kBindFlag, kShapeFlag, kFetchFlag, kTargetFlag, kInitFlag,
+                               kSeedFlag, kToleranceFlag}),
       .examples = R"(
   # On random feeds.
   graphopt compare model.pb small.pb --fetch=logits

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "graph/status_macros.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/shape_flag.h"
@@ -18,14 +19,44 @@ constexpr Flag kFetchFlag = {"fetch", "TENSOR", "Look only at what this tensor n
 constexpr Flag kTargetFlag = {"target", "NODE", "Look only at what this node needs."};
 constexpr Flag kJsonFlag = {"json", "", "Print everything as one JSON object."};
 
-absl::StatusOr<ModelSummary> SummaryFrom(const Arguments& arguments) {
+using Signatures = std::map<std::string, Signature>;
+
+absl::StatusOr<ModelSummary> SummaryFrom(const Arguments& arguments, Signatures& signatures) {
   ASSIGN_OR_RETURN(const auto shapes, ShapesFrom(arguments));
   Progress progress("loading");
-  ASSIGN_OR_RETURN(Graph graph, LoadModel(arguments.operands[0]));
+  ASSIGN_OR_RETURN(LoadedModel model, LoadModel(arguments, arguments.operands[0],
+                                                {.fetches = arguments.All(kFetchFlag),
+                                                 .targets = arguments.All(kTargetFlag)}));
+  signatures = model.frozen.file.signatures;
   progress.Show("counting");
-  RETURN_IF_ERROR(SetInputShapes(graph, shapes));
-  return Summarize(std::move(graph),
-                   {.fetches = arguments.All(kFetchFlag), .targets = arguments.All(kTargetFlag)});
+  RETURN_IF_ERROR(SetInputShapes(model.graph, model.ByInput(shapes)));
+  return Summarize(std::move(model.graph),
+                   {.fetches = model.endpoints.fetches, .targets = model.endpoints.targets});
+}
+
+void PrintSignatures(const Signatures& signatures) {
+  std::vector<TableRow> rows = {{"signature", "", "key", "tensor"}};
+  for (const auto& [name, signature] : signatures) {
+    for (const auto& [key, tensor] : signature.inputs) rows.push_back({name, "input", key, tensor});
+    for (const auto& [key, tensor] : signature.outputs)
+      rows.push_back({name, "output", key, tensor});
+  }
+  PrintTable(rows, "llll");
+  std::cout << "\n";
+}
+
+Json SignaturesToJson(const Signatures& signatures) {
+  auto tensors = [](const std::map<std::string, std::string>& by_key) {
+    Json::Members members;
+    for (const auto& [key, tensor] : by_key) members.emplace_back(key, Json::String(tensor));
+    return Json::Object(members);
+  };
+  Json::Members members;
+  for (const auto& [name, signature] : signatures) {
+    members.emplace_back(name, Json::Object({{"inputs", tensors(signature.inputs)},
+                                             {"outputs", tensors(signature.outputs)}}));
+  }
+  return Json::Object(members);
 }
 
 // Such as "1,234", or "1,234+" if that is not all.
@@ -103,7 +134,7 @@ Json PortsToJson(const std::vector<ModelSummary::Port>& ports) {
   return Json::Array(items);
 }
 
-Json SummaryToJson(const ModelSummary& summary) {
+Json SummaryToJson(const ModelSummary& summary, const Signatures& signatures) {
   Json::Members ops;
   for (const auto& [name, op] : summary.ops) {
     ops.emplace_back(name, Json::Object({{"nodes", CountToJson(op.nodes)},
@@ -126,14 +157,17 @@ Json SummaryToJson(const ModelSummary& summary) {
   add("bytes_moved", summary.bytes_moved);
   members.emplace_back("partial", Json::Array(partial));
   members.emplace_back("has_control_flow", Json::Bool(summary.has_control_flow));
+  if (!signatures.empty()) members.emplace_back("signatures", SignaturesToJson(signatures));
   return Json::Object(members);
 }
 
 absl::Status Inspect(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const ModelSummary summary, SummaryFrom(arguments));
+  Signatures signatures;
+  ASSIGN_OR_RETURN(const ModelSummary summary, SummaryFrom(arguments, signatures));
   if (arguments.Has(kJsonFlag)) {
-    std::cout << SummaryToJson(summary).text() << "\n";
+    std::cout << SummaryToJson(summary, signatures).text() << "\n";
   } else {
+    if (!signatures.empty()) PrintSignatures(signatures);
     PrintSummary(summary);
   }
   return absl::OkStatus();
@@ -147,9 +181,10 @@ Command InspectCommand() {
       .operand = "MODEL",
       .summary = "Show a model's inputs, outputs, ops, parameters and FLOPs.",
       .details =
-          "Functions count too. Without --fetch and --target, the outputs are the graph's sinks. "
+          "Functions count too. Without --fetch and --target, the outputs are the signature's, or "
+          "else the graph's sinks. "
           "A figure that needs unknown sizes is marked as partial.",
-      .flags = {kShapeFlag, kFetchFlag, kTargetFlag, kJsonFlag},
+      .flags = WithModelFlags({kShapeFlag, kFetchFlag, kTargetFlag, kJsonFlag}),
       .examples = R"(
   # What does this model take and give?
   graphopt inspect model.pb

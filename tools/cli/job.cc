@@ -9,8 +9,10 @@
 #include "absl/strings/str_split.h"
 #include "graph/io/file.h"
 #include "graph/io/npy.h"
+#include "graph/names.h"
 #include "graph/status_macros.h"
 #include "tools/cli/chrome_trace.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/output_files.h"
 #include "tools/cli/session_flags.h"
 #include "tools/golden/labels.h"
@@ -60,6 +62,19 @@ absl::Status AddFeeds(const Arguments& arguments, Job& job) {
   return absl::OkStatus();
 }
 
+void AddDefaultFeeds(LoadedModel& model, Job& job) {
+  for (const auto& [key, value] : model.signature.defaults) {
+    const std::string tensor = model.Input(key);
+    auto is_it = [&](std::string_view feed) {
+      return TensorName::Parse(feed).ToString() == tensor;
+    };
+    if (!model.graph.ValueNamed(tensor).ok() || std::ranges::any_of(model.endpoints.feeds, is_it))
+      continue;
+    model.endpoints.feeds.push_back(tensor);
+    job.feeds.push_back(value);
+  }
+}
+
 }  // namespace
 
 absl::Status Job::WriteFiles(std::span<const Tensor> results, const Trace& trace) const {
@@ -76,9 +91,9 @@ absl::Status Job::WriteFiles(std::span<const Tensor> results, const Trace& trace
 }
 
 std::vector<Flag> JobFlags() {
-  return {kFeedFlag,    kFetchFlag,    kTargetFlag,    kInitFlag,    kLabelsFlag,
-          kTraceFlag,   kJitFlag,      kDeviceFlag,    kThreadsFlag, kPassesFlag,
-          kDisableFlag, kFastMathFlag, kNoOptimizeFlag};
+  return WithModelFlags({kFeedFlag, kFetchFlag, kTargetFlag, kInitFlag, kLabelsFlag, kTraceFlag,
+                         kJitFlag, kDeviceFlag, kThreadsFlag, kPassesFlag, kDisableFlag,
+                         kFastMathFlag, kNoOptimizeFlag});
 }
 
 absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
@@ -89,10 +104,16 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
   RETURN_IF_ERROR(AddOutputs(arguments, job));
   ASSIGN_OR_RETURN(SessionOptions options, SessionOptionsFrom(arguments));
   RETURN_IF_ERROR(AddFeeds(arguments, job));
-  ASSIGN_OR_RETURN(Graph graph, LoadModel(arguments.operands[0]));
+  Endpoints kept = job.endpoints;
+  std::ranges::copy(arguments.All(kInitFlag), std::back_inserter(kept.targets));
+  ASSIGN_OR_RETURN(LoadedModel model, LoadModel(arguments, arguments.operands[0], std::move(kept)));
+  model.endpoints.targets.resize(job.endpoints.targets.size());
+  AddDefaultFeeds(model, job);
+  options.files = model.files;
 
   // The session ends here, and with it the weights that optimization has replaced.
-  Session session(std::move(graph), std::move(options));
+  Session session(std::move(model.graph), std::move(options));
+  RETURN_IF_ERROR(WithContext(Initialize(model.frozen, session), arguments.operands[0]));
   if (arguments.Has(kInitFlag)) {
     progress.Show("initializing");
     ASSIGN_OR_RETURN(const auto initializer,
@@ -100,7 +121,7 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
     RETURN_IF_ERROR(initializer->Run({}, {}).status());
   }
   progress.Show("planning");
-  ASSIGN_OR_RETURN(job.callable, session.Prepare(job.endpoints));
+  ASSIGN_OR_RETURN(job.callable, session.Prepare(model.endpoints));
   return job;
 }
 

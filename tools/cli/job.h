@@ -25,7 +25,7 @@ struct Job {
   // The fetch files and the trace file: all or none.
   absl::Status WriteFiles(std::span<const Tensor> results, const Trace& trace) const;
 
-  Endpoints endpoints;
+  Endpoints endpoints;  // As the flags name them.
   std::vector<Tensor> feeds;
   std::vector<std::string> fetch_files;  // One for each fetch, empty if it has none.
   std::string trace_file;                // Or empty.

@@ -6,9 +6,9 @@
 
 #include "absl/strings/escaping.h"
 #include "executor/runnable.h"
-#include "graph/io/graph_file.h"
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/subcommands.h"
 
 namespace graphopt {
@@ -47,8 +47,8 @@ absl::Status Ops(const Arguments& arguments) {
     PrintRunnableOps();
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const GraphSpec graph, ReadGraphFile(arguments.operands[0]));
-  const std::map<std::string, int> missing = MissingOps(graph);
+  ASSIGN_OR_RETURN(const ModelFile model, ReadModel(arguments, arguments.operands[0]));
+  const std::map<std::string, int> missing = MissingOps(model.graph);
   if (missing.empty()) {
     std::cout << "No op is missing.\n";
     return absl::OkStatus();
@@ -71,6 +71,7 @@ Command OpsCommand() {
       .details =
           "With MODEL it looks at every node, in functions too, and exits 1 if any op is "
           "missing.",
+      .flags = {kTagsFlag},
       .examples = R"(
   # Which convolutions are there?
   graphopt ops | grep Conv

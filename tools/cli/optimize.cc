@@ -15,6 +15,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "graph/io/graph_file.h"
 #include "graph/link.h"
@@ -25,6 +26,7 @@
 #include "tools/cli/bind_flag.h"
 #include "tools/cli/explain.h"
 #include "tools/cli/heap.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/output_files.h"
 #include "tools/cli/pass_tables.h"
 #include "tools/cli/progress.h"
@@ -41,7 +43,9 @@ namespace graphopt {
 namespace {
 
 constexpr Flag kOutputFlag = {
-    "output", "FILE", "Write the result here: as text if FILE ends in .pbtxt, else in binary."};
+    "output", "FILE",
+    "Write the result here: as text if FILE ends in .pbtxt, else in binary. A SavedModel becomes a "
+    "folder, unless FILE ends in .pb or .pbtxt."};
 constexpr Flag kFetchFlag = {"fetch", "TENSOR", "Keep this tensor and all that it needs."};
 constexpr Flag kTargetFlag = {"target", "NODE", "Keep this node and all that it needs."};
 constexpr Flag kInitFlag = {"init", "NODE", "Keep this node too. --verify runs it first."};
@@ -167,19 +171,34 @@ absl::Status WrongAnswers(const Optimization& optimization, const Verdict& verdi
   return absl::FailedPreconditionError(message);
 }
 
-absl::Status WriteResult(const Graph& graph, const std::string& path) {
+bool NamesGraphFile(std::string_view path) {
+  return NamesTextFile(path) || absl::EndsWithIgnoreCase(path, ".pb");
+}
+
+absl::Status WriteResult(const FrozenModel& model, const Graph& graph, const std::string& path) {
   ASSIGN_OR_RETURN(GraphSpec unlinked, Unlink(graph));
+  if (model.file.kind == ModelFile::Kind::kSavedModel && !NamesGraphFile(path))
+    return WriteFrozenModel(model, std::move(unlinked), path);
+  if (!model.holders.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot write ", path,
+                     " as a GraphDef: ", DescribeNode(model.holders[0].node, model.holders[0].op),
+                     " keeps state, as it is written, is a table, or is past 2 GB of weights"));
+  }
   const absl::NoDestructor<GraphSpec> spec(std::move(unlinked));
   return WriteGraphFile(*spec, path);
 }
 
 // The graph and the page: all that are asked for, or none. The page has the times of `trial`.
-absl::Status WriteFiles(const Arguments& arguments, const Optimization& optimization,
-                        const std::optional<Trial>& trial) {
+absl::Status WriteFiles(const Arguments& arguments, const FrozenModel& model,
+                        const Optimization& optimization, const std::optional<Trial>& trial) {
   std::vector<OutputFile> files;
   if (arguments.Has(kOutputFlag)) {
+    std::string path = arguments.Last(kOutputFlag);
+    if (model.file.kind == ModelFile::Kind::kSavedModel && path.size() > 1 && path.ends_with('/'))
+      path.pop_back();
     files.push_back(
-        {arguments.Last(kOutputFlag), std::bind_front(WriteResult, std::cref(optimization.after))});
+        {path, std::bind_front(WriteResult, std::cref(model), std::cref(optimization.after))});
   }
   if (!arguments.Has(kReportFlag)) {
     return files.empty() ? absl::OkStatus() : files[0].write(files[0].path);
@@ -196,8 +215,9 @@ absl::Status WriteFiles(const Arguments& arguments, const Optimization& optimiza
 }
 
 // Explains, verifies, writes and prints, as the flags ask.
-absl::Status Conclude(const Arguments& arguments, const Optimization& optimization,
-                      const VerifyOptions& verify, Progress& progress) {
+absl::Status Conclude(const Arguments& arguments, const FrozenModel& model,
+                      const Optimization& optimization, const VerifyOptions& verify,
+                      Progress& progress) {
   ASSIGN_OR_RETURN(std::string notes, Explanations(arguments, optimization));
   if (arguments.Has(kClustersFlag)) {
     absl::StrAppend(&notes, "Formed ", Counted(optimization.report.clusters, "cluster"), ".\n");
@@ -215,7 +235,7 @@ absl::Status Conclude(const Arguments& arguments, const Optimization& optimizati
     trial = baseline.trial();
   }
   progress.Show("writing");
-  RETURN_IF_ERROR(WriteFiles(arguments, optimization, trial));
+  RETURN_IF_ERROR(WriteFiles(arguments, model, optimization, trial));
   progress.End();
 
   WarnOfUnknownOps(optimization.after);
@@ -240,18 +260,26 @@ size_t BytesForBodies(const Graph& graph) {
 }
 
 absl::Status OptimizeFile(const Arguments& arguments) {
-  const Endpoints endpoints = EndpointsFrom(arguments);
   ASSIGN_OR_RETURN(OptimizerOptions options, OptionsFrom(arguments));
-  ASSIGN_OR_RETURN(const VerifyOptions verify, VerifyOptionsFrom(arguments, kFeedFlag, kInitFlag));
+  ASSIGN_OR_RETURN(VerifyOptions verify, VerifyOptionsFrom(arguments, kFeedFlag, kInitFlag));
   RETURN_IF_ERROR(CheckCombination(arguments, verify));
 
   Progress progress("loading");
   std::error_code no_size;
   const size_t file_bytes = std::filesystem::file_size(arguments.operands[0], no_size);
   if (!no_size) PrepareHeap(file_bytes);
-  ASSIGN_OR_RETURN(Graph loaded, LoadModel(arguments.operands[0]));
-  PrepareHeap(BytesForBodies(loaded));
-  absl::NoDestructor<Graph> graph(std::move(loaded));  // Exit frees it faster.
+  const Keep keep = NamesGraphFile(arguments.Last(kOutputFlag)) ? Keep::kSignatureIfNoOther
+                                                                : Keep::kAllSignatures;
+  ASSIGN_OR_RETURN(LoadedModel model,
+                   LoadModel(arguments, arguments.operands[0], EndpointsFrom(arguments), keep));
+  if (!model.frozen.file.checkpoint.empty())
+    return UsageError("to freeze a model without signatures, give a --fetch or a --target");
+  const Endpoints endpoints = model.frozen.WithLoading(model.endpoints);
+  options.inputs.shapes = model.ByInput(options.inputs.shapes);
+  verify.feeds = model.ByInput(verify.feeds);
+  verify.loading = model.loading();
+  PrepareHeap(BytesForBodies(model.graph));
+  absl::NoDestructor<Graph> graph(std::move(model.graph));  // Exit frees it faster.
   ASSIGN_OR_RETURN(options.inputs.values, BindingsFrom(arguments, *graph, options.inputs.shapes));
   RETURN_IF_ERROR(CheckBindings(options.inputs, verify));
   const bool looks_back = options.explain || arguments.Has(kVerifyFlag);
@@ -261,7 +289,8 @@ absl::Status OptimizeFile(const Arguments& arguments) {
     progress.Show(absl::StrCat("optimizing: ", pass));
   };
   ASSIGN_OR_RETURN(const OptimizerReport report, Optimize(*graph, endpoints, options));
-  return Conclude(arguments, {before, endpoints, options, *graph, report}, verify, progress);
+  return Conclude(arguments, model.frozen, {before, endpoints, options, *graph, report}, verify,
+                  progress);
 }
 
 }  // namespace
@@ -272,13 +301,15 @@ Command OptimizeCommand() {
       .operand = "MODEL",
       .summary = "Rewrite a graph into a simpler one that TensorFlow loads.",
       .details =
-          "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. Fed, "
+          "MODEL is a GraphDef, a MetaGraphDef or a SavedModel's folder. Variables that are only "
+          "read become constants. TENSOR is node:port, or node for port 0. Fed, "
           "fetched and target names survive. Without --fetch and --target, the graph's sinks "
           "do. Without --output, it only reports.",
-      .flags = {kOutputFlag,   kFetchFlag,    kTargetFlag,         kInitFlag,    kFeedFlag,
-                kInputFlag,    kBindFlag,     kShapeFlag,          kPassesFlag,  kDisableFlag,
-                kFastMathFlag, kClustersFlag, kMixedPrecisionFlag, kWeightsFlag, kStripFlag,
-                kExplainFlag,  kReportFlag,   kVerifyFlag,         kSeedFlag,    kToleranceFlag},
+      .flags = WithModelFlags({kOutputFlag,         kFetchFlag,   kTargetFlag,   kInitFlag,
+                               kFeedFlag,           kInputFlag,   kBindFlag,     kShapeFlag,
+                               kPassesFlag,         kDisableFlag, kFastMathFlag, kClustersFlag,
+                               kMixedPrecisionFlag, kWeightsFlag, kStripFlag,    kExplainFlag,
+                               kReportFlag,         kVerifyFlag,  kSeedFlag,     kToleranceFlag}),
       .examples = R"(
   # See what would change, and what the graph's sinks are called.
   graphopt optimize model.pb
@@ -286,6 +317,8 @@ Command OptimizeCommand() {
   # Keep only what computes the logits from the image, and check the answers.
   graphopt optimize model.pb --feed=image --fetch=logits --verify --output=small.pb
 
+  # A SavedModel keeps all its signatures.
+  graphopt optimize export/1 --output=optimized/1
   # Make a model for inference on one image, with a quarter of the size.
   graphopt optimize model.pb --fetch=logits --bind=is_training=false --shape=image=1,224,224,3 \
       --weights=int8 --strip=debug,devices --output=small.pb

@@ -40,7 +40,7 @@ absl::Status WriteOutputFiles(std::span<const OutputFile> files) {
   std::map<size_t, std::string> drafts;  // Each lies beside its path until all are written.
   std::error_code error;
   const absl::Cleanup remove_leftovers = [&] {
-    for (const auto& [i, draft] : drafts) fs::remove(draft, error);
+    for (const auto& [i, draft] : drafts) fs::remove_all(draft, error);
   };
   for (size_t i = 0; i < files.size(); ++i) {
     if (!CanBeReplaced(files[i].path)) continue;

@@ -41,13 +41,16 @@ Command RunCommand() {
       .operand = "MODEL",
       .summary = "Optimize a graph and run it once.",
       .details =
-          "MODEL is a binary or text GraphDef. TENSOR is node:port, or node for port 0. A "
+          "MODEL is a GraphDef, a MetaGraphDef or a SavedModel's folder. TENSOR is node:port, node "
+          "for port 0, or a key of the signature. A "
           "fetch without a file is printed.",
       .flags = JobFlags(),
       .examples = R"(
   # Print a result.
   graphopt run model.pb --feed=image=cat.npy --fetch=logits
 
+  # Run a SavedModel, by the keys of its signature.
+  graphopt run export/1 --signature=predict --feed=images=cat.npy --fetch=scores
   # Save two results.
   graphopt run model.pb --feed=image=cat.npy --fetch=top:0=scores.npy --fetch=top:1=classes.npy
 

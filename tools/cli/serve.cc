@@ -6,6 +6,7 @@
 #include "glog/logging.h"
 #include "graph/status_macros.h"
 #include "server/server.h"
+#include "tools/cli/model_flags.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/subcommands.h"
 
@@ -29,6 +30,7 @@ absl::Status Serve(const Arguments& arguments) {
   options.listen = arguments.Last(kListenFlag, options.listen);
   ASSIGN_OR_RETURN(options.session, SessionOptionsFrom(arguments));
 
+  ASSIGN_OR_RETURN(options.session.files, FileRootsFrom(arguments));
   // A misspelt pass is refused now, and not in each call.
   Graph nothing;
   RETURN_IF_ERROR(
@@ -55,7 +57,8 @@ Command ServeCommand() {
       .name = "serve",
       .summary = "Serve TensorFlow sessions and the Optimize and Run calls over gRPC.",
       .details = "It has no encryption and no authentication. SIGINT or SIGTERM ends it.",
-      .flags = {kListenFlag, kJitFlag, kDeviceFlag, kThreadsFlag, kPassesFlag, kDisableFlag},
+      .flags = {kListenFlag, kFileRootFlag, kJitFlag, kDeviceFlag, kThreadsFlag, kPassesFlag,
+                kDisableFlag},
       .examples = R"(
   # Then, in Python: tf.compat.v1.Session("grpc://127.0.0.1:2222")
   graphopt serve

@@ -5,9 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "graph/io/graph_file.h"
 #include "graph/io/npy.h"
-#include "graph/link.h"
 #include "graph/status_macros.h"
 #include "kernels/gpu/discovery.h"
 #include "kernels/gpu/gpu.h"
@@ -94,13 +92,6 @@ absl::StatusOr<std::pair<std::string, Tensor>> ReadFeed(const Flag& flag, std::s
   absl::StatusOr<Tensor> feed = ReadNpy(file);
   RETURN_IF_ERROR(WithContext(feed.status(), absl::StrCat("feed \"", tensor, "\"")));
   return std::pair(tensor, *std::move(feed));
-}
-
-absl::StatusOr<Graph> LoadModel(const std::string& path) {
-  ASSIGN_OR_RETURN(GraphSpec spec, ReadGraphFile(path));
-  absl::StatusOr<Graph> graph = Link(std::move(spec));
-  RETURN_IF_ERROR(WithContext(graph.status(), path));
-  return graph;
 }
 
 }  // namespace graphopt

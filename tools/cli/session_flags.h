@@ -1,7 +1,7 @@
 #ifndef TOOLS_CLI_SESSION_FLAGS_H_
 #define TOOLS_CLI_SESSION_FLAGS_H_
 
-// The flags and the MODEL operand that several subcommands share.
+// The flags of a session, which several subcommands share.
 
 #include <set>
 #include <string>
@@ -39,8 +39,6 @@ absl::StatusOr<SessionOptions> SessionOptionsFrom(const Arguments& arguments);
 // The value of `flag`, which has the form TENSOR=IN.npy, as the tensor's name and the file's
 // contents.
 absl::StatusOr<std::pair<std::string, Tensor>> ReadFeed(const Flag& flag, std::string_view value);
-
-absl::StatusOr<Graph> LoadModel(const std::string& path);
 
 }  // namespace graphopt
 

@@ -42,23 +42,35 @@ struct ReadyRun {
   std::vector<Tensor> feeds;
 };
 
-// Runs the initializers, and plans the rest.
-absl::StatusOr<ReadyRun> Prepare(const Graph& graph, const Trial& trial, SessionOptions options) {
-  ASSIGN_OR_RETURN(Graph seeded, SeededCopy(graph));
-  Session session(std::move(seeded), std::move(options));
-  if (!trial.initializers.empty()) {
-    ASSIGN_OR_RETURN(const auto initializer, session.Prepare({.targets = trial.initializers}));
-    RETURN_IF_ERROR(initializer->Run({}, {}).status());
-  }
-  Endpoints endpoints = {.fetches = trial.fetches, .targets = trial.targets};
+// With those of the feeds that the graph has.
+absl::StatusOr<ReadyRun> Plan(Session& session, const Graph& graph, Endpoints endpoints,
+                              const std::map<std::string, Tensor>& feeds) {
   ReadyRun run;
-  for (const auto& [name, value] : trial.feeds) {
+  for (const auto& [name, value] : feeds) {
     if (graph.Find(TensorName::Parse(name).node) == nullptr) continue;
     endpoints.feeds.push_back(name);
     run.feeds.push_back(value);
   }
   ASSIGN_OR_RETURN(run.callable, session.Prepare(endpoints));
   return run;
+}
+
+// Runs the initializers, and plans the rest.
+absl::StatusOr<ReadyRun> Prepare(const Graph& graph, const Trial& trial, SessionOptions options) {
+  ASSIGN_OR_RETURN(Graph seeded, SeededCopy(graph));
+  options.files = trial.loading.files;
+  Session session(std::move(seeded), std::move(options));
+  for (const std::string& node : trial.loading.nodes) {
+    if (graph.Find(node) == nullptr) continue;
+    ASSIGN_OR_RETURN(const ReadyRun load,
+                     Plan(session, graph, {.targets = {node}}, trial.loading.feeds));
+    RETURN_IF_ERROR(load.callable->Run(load.feeds, {}).status());
+  }
+  if (!trial.initializers.empty()) {
+    ASSIGN_OR_RETURN(const auto initializer, session.Prepare({.targets = trial.initializers}));
+    RETURN_IF_ERROR(initializer->Run({}, {}).status());
+  }
+  return Plan(session, graph, {.fetches = trial.fetches, .targets = trial.targets}, trial.feeds);
 }
 
 // In a graph of its own, as the node's control inputs must not run again.

@@ -11,6 +11,13 @@
 
 namespace graphopt {
 
+// How a frozen model gets its state. A graph that lacks one of these nodes does without it.
+struct Loading {
+  std::vector<std::string> nodes;  // They run one by one.
+  std::map<std::string, Tensor> feeds;
+  FileAccess files;
+};
+
 // One run of a graph, from a fresh state.
 struct Trial {
   // By TensorName::ToString. A graph that lacks one of these nodes runs without that feed.
@@ -18,6 +25,7 @@ struct Trial {
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
   std::vector<std::string> initializers;  // They run first, without feeds.
+  Loading loading;                        // Before even those.
 };
 
 struct Answers {

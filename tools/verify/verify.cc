@@ -44,7 +44,7 @@ absl::StatusOr<std::string> NewName(const Optimization& optimization, std::strin
 }
 
 absl::StatusOr<Trial> TrialFor(const Optimization& optimization, const VerifyOptions& options) {
-  Trial trial = {.initializers = options.initializers};
+  Trial trial = {.initializers = options.initializers, .loading = options.loading};
   for (const auto& [tensor, value] : options.feeds) {
     ASSIGN_OR_RETURN(const std::string name, NewName(optimization, tensor));
     trial.feeds[name] = value;
@@ -53,7 +53,10 @@ absl::StatusOr<Trial> TrialFor(const Optimization& optimization, const VerifyOpt
     ASSIGN_OR_RETURN(trial.fetches.emplace_back(), NewName(optimization, tensor));
   }
   for (const std::string& target : optimization.endpoints.targets) {
-    if (std::ranges::count(trial.initializers, target) == 0) trial.targets.push_back(target);
+    if (std::ranges::count(trial.initializers, target) +
+            std::ranges::count(trial.loading.nodes, target) ==
+        0)
+      trial.targets.push_back(target);
   }
   return trial;
 }

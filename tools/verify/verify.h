@@ -17,6 +17,7 @@ namespace graphopt {
 struct VerifyOptions {
   std::map<std::string, Tensor> feeds;    // By their names in the original graph.
   std::vector<std::string> initializers;  // Among the endpoints' targets.
+  Loading loading;                        // Its nodes too.
   uint64_t seed = 0;
   std::optional<double> tolerance;  // In place of the share that suits the rules.
 };
