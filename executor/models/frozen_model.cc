@@ -90,7 +90,7 @@ absl::StatusOr<std::vector<FrozenModel::Holder>> Restore(Graph graph, const Froz
 std::map<std::string, Tensor> ChooseConstants(std::span<const FrozenModel::Holder> holders,
                                               const std::set<std::string>& read_only) {
   constexpr size_t kMostBytes = size_t{1900} << 20;
-  constexpr size_t kSmallBytes = 16 << 10;
+  static constexpr size_t kSmallBytes = 16 << 10;
   std::map<std::string, Tensor> constants;
   size_t bytes = 0;
   for (const FrozenModel::Holder& holder : holders) {

@@ -20,6 +20,7 @@
 #include "graph/io/model_file.h"
 #include "graph/status_macros.h"
 #include "proto/saved_model.pb.h"
+#include "absl/strings/match.h"
 
 namespace graphopt {
 namespace {
@@ -58,7 +59,7 @@ absl::StatusOr<Signature> SignatureOf(tf::SignatureDef proto) {
   return signature;
 }
 
-const tf::CollectionDef& Collection(const tf::MetaGraphDef& meta, const std::string& name) {
+const tf::CollectionDef& Collection(const tf::MetaGraphDef& meta, std::string_view name) {
   const auto found = meta.collection_def().find(name);
   return found == meta.collection_def().end() ? tf::CollectionDef::default_instance()
                                               : found->second;

@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "graph/io/tensor_part.h"
 #include "graph/ops/families.h"
+#include "graph/shape_context.h"
 
 namespace graphopt {
 namespace {

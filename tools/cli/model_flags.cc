@@ -11,6 +11,7 @@
 #include "graph/names.h"
 #include "graph/status_macros.h"
 #include "tools/cli/session_flags.h"
+#include "absl/strings/strip.h"
 
 namespace graphopt {
 namespace {
@@ -122,7 +123,7 @@ std::string LoadedModel::Input(const std::string& name) const {
 
 absl::StatusOr<LoadedModel> LoadModel(const Arguments& arguments, const std::string& path,
                                       Endpoints asked, Keep keep) {
-  LoadedModel model = {.endpoints = std::move(asked)};
+  LoadedModel model = {.graph = Graph(), .endpoints = std::move(asked)};
   ASSIGN_OR_RETURN(model.files, FileRootsFrom(arguments));
   ASSIGN_OR_RETURN(ModelFile file, ReadModel(arguments, path));
   RETURN_IF_ERROR(WithContext(Load(arguments, std::move(file), keep, model), path));
