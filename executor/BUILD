@@ -49,6 +49,7 @@ cc_library(
         "//executor/jit",
         "//graph:device_name",
         "//kernels",
+        "//kernels:file_access",
         "//kernels/gpu",
         "//kernels/state",
         "//optimizer",

@@ -24,8 +24,8 @@ class RandomRunner final : public Step::Runner {
                Model& model)
       : node_(node), gpu_(model.OnGpu(DeviceNamed(node.device))), fallback_(std::move(fallback)) {
     if (!node.Has(Trait::kStateful)) return;
-    stream_ = RandomStream::Of(
-        {node.op(), node.attrs(), name, *model.options.variables, model.node_state});
+    stream_ = RandomStream::Of({node.op(), node.attrs(), name, *model.options.variables,
+                                model.node_state, model.options.files});
   }
 
   absl::Status Run(StepInputs inputs, std::span<Tensor> outputs, RunContext& context) override {

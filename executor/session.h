@@ -10,6 +10,7 @@
 #include "executor/trace.h"
 #include "graph/graph.h"
 #include "graph/graph_spec.h"
+#include "kernels/file_access.h"
 #include "optimizer/optimizer.h"
 
 namespace graphopt {
@@ -41,6 +42,7 @@ struct SessionOptions {
   // Each at its index. The first takes the nodes that ask for no device. They must outlive the
   // session's callables and variables.
   std::vector<gpu::Gpu*> gpus;
+  FileAccess files;
 
   // Runs the graph as it is written, calls inlined: the reference for tests and speed-ups.
   static SessionOptions Unoptimized();

@@ -54,7 +54,7 @@ std::unique_ptr<Step> MakeTensorOpStep(const Node& node, std::string unique_name
   return StepOf([&node, name = std::move(unique_name), &model] {
     return std::make_unique<TensorOpRunner>(
         node, TensorKernelSetup{node.op(), node.attrs(), name, *model.options.variables,
-                                model.node_state});
+                                model.node_state, model.options.files});
   });
 }
 

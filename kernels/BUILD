@@ -22,6 +22,13 @@ cc_library(
 )
 
 cc_library(
+    name = "file_access",
+    srcs = ["file_access.cc"],
+    hdrs = ["file_access.h"],
+    deps = ["@deps//:absl"],
+)
+
+cc_library(
     name = "remote_buffer",
     srcs = ["remote_buffer.cc"],
     hdrs = ["remote_buffer.h"],

@@ -32,6 +32,8 @@ struct TensorCall {
 // Serves one run at a time, so it may keep what it prepared. Errors need not name the node.
 using TensorKernel = std::function<absl::Status(const TensorCall&)>;
 
+class FileAccess;
+
 // All of it outlives the kernel.
 struct TensorKernelSetup {
   const OpDef& op;
@@ -39,6 +41,7 @@ struct TensorKernelSetup {
   const std::string& node_name;
   ResourceStore& shared;   // Variables, which may outlive the session.
   ResourceStore& session;  // What belongs to a node across the session's plans: a random stream.
+  const FileAccess& files;
 };
 
 using TensorKernelFactory = absl::StatusOr<TensorKernel> (*)(const TensorKernelSetup&);

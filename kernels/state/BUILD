@@ -45,6 +45,7 @@ cc_test(
     deps = [
         ":state",
         "//graph/ops",
+        "//kernels:file_access",
         "@deps//:gtest_main",
     ],
 )

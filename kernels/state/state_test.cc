@@ -7,6 +7,7 @@
 
 #include "graph/ops/registry.h"
 #include "gtest/gtest.h"
+#include "kernels/file_access.h"
 #include "kernels/state/kernels.h"
 
 namespace graphopt {
@@ -33,9 +34,10 @@ class StateTest : public testing::Test {
   Op Make(std::string_view name, AttrMap attrs = {}) {
     for (const char* type : {"T", "dtype"}) attrs.Set(type, DType::kFloat);
     const OpDef& op = *FindOp(name);
-    const TensorKernel kernel =
-        registry_.at(name)({op, attrs_.emplace_back(attrs), node_name_, shared_, sessions_.back()})
-            .value();
+    const TensorKernel kernel = registry_
+                                    .at(name)({op, attrs_.emplace_back(attrs), node_name_, shared_,
+                                               sessions_.back(), files_})
+                                    .value();
     return [this, kernel, &op](const Tensors& inputs) -> absl::StatusOr<Tensor> {
       std::vector<const Tensor*> pointers;
       pointers.reserve(inputs.size());
@@ -62,6 +64,7 @@ class StateTest : public testing::Test {
  private:
   TensorKernelRegistry registry_;
   ResourceStore shared_;
+  FileAccess files_;
   std::deque<ResourceStore> sessions_{1};
   std::deque<AttrMap> attrs_;
   const std::string node_name_ = "node";
