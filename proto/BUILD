@@ -13,6 +13,13 @@ cc_proto(
     srcs = ["graph.proto"],
 )
 
+# The exception: records are data, which kernels parse.
+cc_proto(
+    name = "example",
+    srcs = ["example.proto"],
+    visibility = ["//:from_kernels"],
+)
+
 cc_proto(
     name = "config",
     srcs = [

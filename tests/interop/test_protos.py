@@ -10,7 +10,7 @@ import tensorflow as tf
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 ROOT = Path(__file__).parents[2]
-FILES = ["graph", "config", "error_codes", "master"]
+FILES = ["graph", "config", "error_codes", "example", "master"]
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_all_that_we_declare_is_as_in_tensorflow(ours, stock, name):
         assert values(enum) <= values(stock.FindEnumTypeByName(enum.full_name))
 
 
-@pytest.mark.parametrize("name", ["graph", "master"])
+@pytest.mark.parametrize("name", ["example", "graph", "master"])
 def test_nothing_is_left_out(ours, stock, name):
     file = ours.FindFileByName(f"proto/{name}.proto")
     for message in messages(file):
