@@ -12,12 +12,24 @@ cc_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["examples.h"],
+    ),
+    implementation_deps = [":examples"],
     visibility = ["//visibility:public"],
     deps = [
         ":signatures",
         "//graph:op",
     ],
+)
+
+# Apart, as most of the project depends on the headers of :ops, and only one family needs this.
+cc_library(
+    name = "examples",
+    hdrs = ["examples.h"],
+    visibility = ["//kernels/parsing:__pkg__"],
+    deps = ["//graph:op"],
 )
 
 cc_test(

@@ -11,9 +11,11 @@ OpSpecs ComplexOps();
 OpSpecs ContainerOps();
 OpSpecs ConvolutionOps();
 OpSpecs CountingOps();
+OpSpecs DecodingOps();
 OpSpecs DiagonalOps();
 OpSpecs EinsumOps();
 OpSpecs ElementwiseOps();
+OpSpecs ExampleOps();
 OpSpecs FillOps();
 OpSpecs FourierOps();
 OpSpecs GatherOps();
@@ -36,6 +38,7 @@ OpSpecs SegmentOps();
 OpSpecs SequenceOps();
 OpSpecs ShapeOps();
 OpSpecs SlicingOps();
+OpSpecs SparseOps();
 OpSpecs SpecialMathOps();
 OpSpecs StructureOps();
 OpSpecs VariableOps();
@@ -44,14 +47,14 @@ OpSpecs ViewOps();
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {AudioOps,         BlockOps,        CheckOps,       ComplexOps,       ContainerOps,
-        ConvolutionOps,   CountingOps,     DiagonalOps,    EinsumOps,        ElementwiseOps,
-        FillOps,          FourierOps,      GatherOps,      ImageOps,         IndexingOps,
-        JoiningOps,       LayerVariantOps, LayoutOps,      LinearAlgebraOps, LossOps,
-        NormalizationOps, PoolOps,         ProductOps,     QuantizationOps,  RaggedOps,
-        RandomOps,        RecurrentOps,    ReductionOps,   SegmentOps,       SequenceOps,
-        ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,     VariableOps,
-        ViewOps}) {
+       {AudioOps,         BlockOps,     CheckOps,         ComplexOps,      ContainerOps,
+        ConvolutionOps,   CountingOps,  DecodingOps,      DiagonalOps,     EinsumOps,
+        ElementwiseOps,   ExampleOps,   FillOps,          FourierOps,      GatherOps,
+        ImageOps,         IndexingOps,  JoiningOps,       LayerVariantOps, LayoutOps,
+        LinearAlgebraOps, LossOps,      NormalizationOps, PoolOps,         ProductOps,
+        QuantizationOps,  RaggedOps,    RandomOps,        RecurrentOps,    ReductionOps,
+        SegmentOps,       SequenceOps,  ShapeOps,         SlicingOps,      SparseOps,
+        SpecialMathOps,   StructureOps, VariableOps,      ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

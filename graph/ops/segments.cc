@@ -61,6 +61,13 @@ absl::Status SparseSegmentShape(ShapeContext& ctx) {
   return ctx.SetShape(WithLeadingSize(count, WithoutLeadingSize(ctx.shape(0))));
 }
 
+// These gradients have a row only for each distinct index, and give those indices too.
+absl::Status CompactGradientShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(SparseSegmentShape(ctx));
+  ctx.output(1).shape = Shape::OfRank(1);
+  return ctx.SetShape(WithLeadingSize(Dim(), WithoutLeadingSize(ctx.shape(0))));
+}
+
 absl::Status PartitionShape(ShapeContext& ctx) {
   ASSIGN_OR_RETURN(const Shape slice, SliceShape(ctx, 0, 1));
   for (int i = 0; i < ctx.num_outputs(); ++i) ctx.output(i).shape = WithLeadingSize(Dim(), slice);
@@ -134,12 +141,15 @@ OpSpecs SegmentOps() {
       {"SparseSegmentSum", SparseSegmentShape},
       {"SparseSegmentSumWithNumSegments", SparseSegmentShape},
       {"SparseSegmentSumGrad", SparseSegmentShape},
+      {"SparseSegmentSumGradV2", CompactGradientShape},
       {"SparseSegmentMean", SparseSegmentShape},
       {"SparseSegmentMeanWithNumSegments", SparseSegmentShape},
       {"SparseSegmentMeanGrad", SparseSegmentShape},
+      {"SparseSegmentMeanGradV2", CompactGradientShape},
       {"SparseSegmentSqrtN", SparseSegmentShape},
       {"SparseSegmentSqrtNWithNumSegments", SparseSegmentShape},
       {"SparseSegmentSqrtNGrad", SparseSegmentShape},
+      {"SparseSegmentSqrtNGradV2", CompactGradientShape},
       {"DynamicPartition", PartitionShape},
   };
 }

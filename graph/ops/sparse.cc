@@ -1,0 +1,189 @@
+// Ops on sparse tensors, each of which is three: indices [count, rank], values [count] and a dense
+// shape [rank]. These rules also guard the kernels, which check only the indices' values.
+
+#include "graph/ops/arguments.h"
+#include "graph/ops/families.h"
+#include "graph/shape_context.h"
+#include "graph/status_macros.h"
+
+namespace graphopt {
+namespace {
+
+struct SparseSizes {
+  Dim count, rank;
+};
+
+// Also learns from the vector `input` what `size` is. `what` says what it counts.
+absl::Status MatchLength(const ShapeContext& ctx, int input, Dim& size, std::string_view what) {
+  ASSIGN_OR_RETURN(const Shape vector, ctx.ShapeOfRank(input, 1));
+  const std::optional<Dim> common = Unify(size, vector[0]);
+  if (!common) {
+    return Invalid(ArgumentName(ctx, input), " has ", vector[0], " elements, but there are ", size,
+                   " ", what);
+  }
+  size = *common;
+  return absl::OkStatus();
+}
+
+// Of the sparse tensor whose three inputs start at `first`, and are `step` apart.
+absl::StatusOr<SparseSizes> SparseInput(const ShapeContext& ctx, int first = 0, int step = 1) {
+  ASSIGN_OR_RETURN(const Shape indices, ctx.ShapeOfRank(first, 2));
+  SparseSizes sizes{indices[0], indices[1]};
+  RETURN_IF_ERROR(MatchLength(ctx, first + step, sizes.count, "indices"));
+  RETURN_IF_ERROR(MatchLength(ctx, first + (2 * step), sizes.rank, "axes"));
+  return sizes;
+}
+
+absl::Status SetSparseResult(ShapeContext& ctx, SparseSizes sizes, int first = 0, int step = 1) {
+  ctx.output(first).shape = {sizes.count, sizes.rank};
+  ctx.output(first + step).shape = {sizes.count};
+  ctx.output(first + (2 * step)).shape = {sizes.rank};
+  return absl::OkStatus();
+}
+
+// The results of both ops that fill rows, but for the indices.
+absl::Status SetFilledResults(ShapeContext& ctx, Dim count, Dim rows) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(3, 0).status());
+  if (rows.known() && rows.value() < 0) return Invalid("the number of rows is negative: ", rows);
+  ctx.output(1).shape = Shape::OfRank(1);
+  ctx.output(2).shape = {rows};
+  ctx.output(3).shape = {count};
+  return absl::OkStatus();
+}
+
+absl::Status FillEmptyRowsShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx));
+  if (sizes.rank.Is(0)) return Invalid("a scalar has no rows to fill");
+  ASSIGN_OR_RETURN(const std::optional<DimVector> dense, VectorArgument(ctx, 2));
+  ctx.output(0).shape = {Dim(), sizes.rank};
+  return SetFilledResults(ctx, sizes.count, dense ? dense->front() : Dim());
+}
+
+absl::Status RaggedFillEmptyRowsShape(ShapeContext& ctx) {
+  Dim count;
+  for (const int input : {0, 1}) RETURN_IF_ERROR(MatchLength(ctx, input, count, "row ids"));
+  RETURN_IF_ERROR(ctx.ShapeOfRank(2, 0).status());
+  ASSIGN_OR_RETURN(const Dim rows, IntegerArgument(ctx, 2));
+  ctx.output(0).shape = Shape::OfRank(1);
+  return SetFilledResults(ctx, count, rows);
+}
+
+absl::Status FillEmptyRowsGradShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const Shape places, ctx.ShapeOfRank(0, 1));
+  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 1).status());
+  ctx.output(1).shape = Shape::Scalar();
+  return ctx.SetShape(places);
+}
+
+absl::Status ReshapeShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(Shape indices, ctx.ShapeOfRank(0, 2));
+  RETURN_IF_ERROR(MatchLength(ctx, 1, indices[1], "axes"));
+  ASSIGN_OR_RETURN(ctx.output(1).shape, ctx.ShapeOfRank(2, 1));
+  return ctx.SetShape({indices[0], ctx.output(1).shape[0]});
+}
+
+absl::Status ReorderShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx));
+  ctx.output(1).shape = {sizes.count};
+  return ctx.SetShape({sizes.count, sizes.rank});
+}
+
+absl::Status ConcatShape(ShapeContext& ctx) {
+  const int parts = ctx.num_inputs() / 3;
+  if (parts == 0) return Invalid("there is nothing to join");
+  SparseSizes whole{0, Dim()};
+  for (int part = 0; part < parts; ++part) {
+    ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx, part, parts));
+    const std::optional<Dim> rank = Unify(whole.rank, sizes.rank);
+    if (!rank) return Invalid("the parts have the ranks ", whole.rank, " and ", sizes.rank);
+    whole = {whole.count + sizes.count, *rank};
+  }
+  return SetSparseResult(ctx, whole);
+}
+
+absl::Status SliceShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(SparseSizes sizes, SparseInput(ctx));
+  for (const int input : {3, 4}) RETURN_IF_ERROR(MatchLength(ctx, input, sizes.rank, "axes"));
+  return SetSparseResult(ctx, {Dim(), sizes.rank});
+}
+
+absl::Status SplitShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(0, 0).status());
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx, 1));
+  const int parts = ctx.num_outputs() / 3;
+  for (int part = 0; part < parts; ++part) {
+    RETURN_IF_ERROR(SetSparseResult(ctx, {Dim(), sizes.rank}, part, parts));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MatMulShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(SparseInput(ctx).status());
+  ASSIGN_OR_RETURN(Shape a, ShapeArgument(ctx, 2));
+  if (!a.has_rank()) a = Shape::OfRank(2);
+  if (a.rank() != 2) return Invalid("a must be a matrix, but has shape ", a);
+  ASSIGN_OR_RETURN(Shape b, ctx.ShapeOfRank(3, 2));
+  if (ctx.attrs().Bool("adjoint_a")) std::swap(a[0], a[1]);
+  if (ctx.attrs().Bool("adjoint_b")) std::swap(b[0], b[1]);
+  if (!Unify(a[1], b[0])) return Invalid("a has ", a[1], " columns but b has ", b[0], " rows");
+  return ctx.SetShape({a[0], b[1]});
+}
+
+absl::Status DenseAddShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(SparseInput(ctx).status());
+  ASSIGN_OR_RETURN(const Shape a, ShapeArgument(ctx, 2));
+  const std::optional<Shape> sum = Unify(ctx.shape(3), a);
+  if (!sum) return Invalid("a has shape ", a, ", but b ", ctx.shape(3));
+  return ctx.SetShape(*sum);
+}
+
+// An axis may be named twice.
+absl::StatusOr<Shape> Reduced(const Shape& shape, const DimVector& axes, bool keep_dims) {
+  std::vector<bool> is_reduced(shape.rank());
+  for (const Dim given : axes) {
+    ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given.value(), shape.rank()));
+    is_reduced[axis] = true;
+  }
+  DimVector dims;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!is_reduced[axis] || keep_dims) dims.push_back(is_reduced[axis] ? 1 : shape[axis]);
+  }
+  return Shape(dims);
+}
+
+// Of the forms with a dense result, and of those with a sparse one.
+absl::Status ReduceShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(SparseInput(ctx).status());
+  ASSIGN_OR_RETURN(const Shape dense, ShapeArgument(ctx, 2));
+  ASSIGN_OR_RETURN(const std::optional<DimVector> axes, ListArgument(ctx, 3));
+  Shape result;
+  if (dense.has_rank() && axes && AllKnown(*axes)) {
+    ASSIGN_OR_RETURN(result, Reduced(dense, *axes, ctx.attrs().Bool("keep_dims")));
+  }
+  if (ctx.num_outputs() == 1) return ctx.SetShape(result);
+  return SetSparseResult(ctx, {Dim(), result.has_rank() ? result.rank() : Dim()});
+}
+
+}  // namespace
+
+OpSpecs SparseOps() {
+  return {
+      {"RaggedFillEmptyRows", RaggedFillEmptyRowsShape},
+      {"RaggedFillEmptyRowsGrad", FillEmptyRowsGradShape},
+      {"SparseConcat", ConcatShape},
+      {"SparseFillEmptyRows", FillEmptyRowsShape},
+      {"SparseFillEmptyRowsGrad", FillEmptyRowsGradShape},
+      {"SparseReduceMax", ReduceShape},
+      {"SparseReduceMaxSparse", ReduceShape},
+      {"SparseReduceSum", ReduceShape},
+      {"SparseReduceSumSparse", ReduceShape},
+      {"SparseReorder", ReorderShape},
+      {"SparseReshape", ReshapeShape},
+      {"SparseSlice", SliceShape},
+      {"SparseSplit", SplitShape},
+      {"SparseTensorDenseAdd", DenseAddShape},
+      {"SparseTensorDenseMatMul", MatMulShape},
+  };
+}
+
+}  // namespace graphopt
