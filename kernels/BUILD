@@ -51,6 +51,10 @@ cc_library(
         "prepare.h",
         "registry.h",
     ],
+    # Only the registry sees these, so a change to their headers recompiles nothing beyond it.
+    implementation_deps = [
+        "//kernels/parsing",
+    ],
     deps = [
         ":kernel",
         "//graph",

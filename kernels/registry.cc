@@ -8,6 +8,7 @@
 #include "kernels/elementwise/kernels.h"
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
+#include "kernels/parsing/kernels.h"
 #include "kernels/state/kernels.h"
 
 namespace graphopt {
@@ -29,11 +30,13 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddExampleKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);
     AddPrintKernels(registry);
     AddRandomKernels(registry);
+    AddRawDecodingKernels(registry);
     AddSelectionKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);

@@ -1,0 +1,13 @@
+#ifndef KERNELS_PARSING_KERNELS_H_
+#define KERNELS_PARSING_KERNELS_H_
+
+#include "kernels/tensor_kernel.h"
+
+namespace graphopt {
+
+void AddExampleKernels(TensorKernelRegistry& registry);
+void AddRawDecodingKernels(TensorKernelRegistry& registry);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_PARSING_KERNELS_H_
