@@ -54,6 +54,7 @@ cc_library(
     # Only the registry sees these, so a change to their headers recompiles nothing beyond it.
     implementation_deps = [
         "//kernels/parsing",
+        "//kernels/sparse",
     ],
     deps = [
         ":kernel",

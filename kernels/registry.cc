@@ -9,6 +9,7 @@
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
 #include "kernels/parsing/kernels.h"
+#include "kernels/sparse/kernels.h"
 #include "kernels/state/kernels.h"
 
 namespace graphopt {
@@ -30,16 +31,22 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddEmptyRowKernels(registry);
     AddExampleKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);
     AddPrintKernels(registry);
+    AddRaggedConversionKernels(registry);
+    AddRaggedGatherKernel(registry);
     AddRandomKernels(registry);
     AddRawDecodingKernels(registry);
     AddSelectionKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);
+    AddSparseArithmeticKernels(registry);
+    AddSparseLayoutKernels(registry);
+    AddSparseReductionKernels(registry);
     AddTensorArrayKernels(registry);
     AddTensorListKernels(registry);
     AddTrainingKernels(registry);

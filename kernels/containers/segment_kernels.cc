@@ -158,15 +158,30 @@ absl::Status SparseSegments(const TensorCall& call) {
   return absl::OkStatus();
 }
 
-// Adds each segment's share to the rows that it was made of. The ids may be in any order.
+// Gives the distinct ones of `rows` in order, and replaces each by its place among those.
+Dims Renumber(Dims& rows) {
+  Dims distinct = rows;
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  for (int64_t& row : rows) row = std::ranges::lower_bound(distinct, row) - distinct.begin();
+  return distinct;
+}
+
+// Adds each segment's share to the rows that it was made of. The ids may be in any order. The V2
+// forms leave out the rows that no index names, and have the others' indices as a second result.
 absl::Status SpreadToRows(const TensorCall& call, Divisor divisor) {
   const Tensor& gradient = call.input(0);
   const DType dtype = gradient.dtype();
   if (!IsFloating(dtype)) return NoKernelFor(dtype);
-  ASSIGN_OR_RETURN(const Members members, ChosenMembers(call));
-  ASSIGN_OR_RETURN(const int64_t count, RowsOfResult(call));
+  ASSIGN_OR_RETURN(Members members, ChosenMembers(call));
+  ASSIGN_OR_RETURN(int64_t count, RowsOfResult(call));
   RETURN_IF_ERROR(CheckBelow(members.ids, gradient.dims()[0], "segment_ids"));
   RETURN_IF_ERROR(CheckBelow(members.rows, count, "indices"));
+  if (call.outputs.size() > 1) {
+    const Dims distinct = Renumber(members.rows);
+    count = std::ssize(distinct);
+    call.outputs[1] = Tensor::OfIndices(call.input(1).dtype(), {count}, distinct);
+  }
   const Tensor zero = StartOfFold(dtype, RowOp::kAdd);
   ASSIGN_OR_RETURN(call.outputs[0], NewRows(gradient, count, zero));
   ASSIGN_OR_RETURN(const Tensor share, NewRows(gradient, 1, zero));
@@ -201,12 +216,15 @@ void AddSortedSegmentKernels(TensorKernelRegistry& registry) {
       {"SparseSegmentSum", Plain<SparseSegments<Divisor::kNone>>},
       {"SparseSegmentSumWithNumSegments", Plain<SparseSegments<Divisor::kNone>>},
       {"SparseSegmentSumGrad", Plain<SparseGradient<Divisor::kNone>>},
+      {"SparseSegmentSumGradV2", Plain<SparseGradient<Divisor::kNone>>},
       {"SparseSegmentMean", Plain<SparseSegments<Divisor::kCount>>},
       {"SparseSegmentMeanWithNumSegments", Plain<SparseSegments<Divisor::kCount>>},
       {"SparseSegmentMeanGrad", Plain<SparseGradient<Divisor::kCount>>},
+      {"SparseSegmentMeanGradV2", Plain<SparseGradient<Divisor::kCount>>},
       {"SparseSegmentSqrtN", Plain<SparseSegments<Divisor::kRootOfCount>>},
       {"SparseSegmentSqrtNWithNumSegments", Plain<SparseSegments<Divisor::kRootOfCount>>},
       {"SparseSegmentSqrtNGrad", Plain<SparseGradient<Divisor::kRootOfCount>>},
+      {"SparseSegmentSqrtNGradV2", Plain<SparseGradient<Divisor::kRootOfCount>>},
   });
 }
 

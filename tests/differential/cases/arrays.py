@@ -115,10 +115,11 @@ SPARSE_FOLDS = [f"SparseSegment{fold}" for fold in ["Sum", "Mean", "SqrtN"]]
 
 
 @cases(
-    *(op + form for op in SPARSE_FOLDS for form in ["", "WithNumSegments", "Grad"]), dtypes=REALS
+    *(op + form for op in SPARSE_FOLDS for form in ["", "WithNumSegments", "Grad", "GradV2"]),
+    dtypes=REALS,
 )
 def sparse_segments(g):
-    is_gradient = g.op.endswith("Grad")  # With no indices, TensorFlow leaves that unwritten.
+    is_gradient = "Grad" in g.op  # With no indices, TensorFlow leaves that unwritten.
     rows, segments, count = g.int(1, 5), g.int(1, 5), g.int(int(is_gradient), 7)
     indices = g.indices([count], rows + g.flip(0.1))
     ids = np.sort(g.indices([count + g.flip(0.05)], segments + g.flip(0.1)))

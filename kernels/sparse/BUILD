@@ -1,0 +1,19 @@
+cc_library(
+    name = "sparse",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["kernels.h"],
+    ),
+    hdrs = ["kernels.h"],
+    copts = ["-fvect-cost-model=dynamic"],  # For the rows of a product.
+    visibility = ["//:from_kernels"],
+    deps = [
+        "//graph/ops",
+        "//kernels:kernel",
+        "//kernels/cpu",
+        "//kernels/media:guarded",
+    ],
+)

@@ -1,0 +1,17 @@
+#ifndef KERNELS_SPARSE_KERNELS_H_
+#define KERNELS_SPARSE_KERNELS_H_
+
+#include "kernels/tensor_kernel.h"
+
+namespace graphopt {
+
+void AddEmptyRowKernels(TensorKernelRegistry& registry);
+void AddRaggedConversionKernels(TensorKernelRegistry& registry);
+void AddRaggedGatherKernel(TensorKernelRegistry& registry);
+void AddSparseArithmeticKernels(TensorKernelRegistry& registry);
+void AddSparseLayoutKernels(TensorKernelRegistry& registry);
+void AddSparseReductionKernels(TensorKernelRegistry& registry);
+
+}  // namespace graphopt
+
+#endif  // KERNELS_SPARSE_KERNELS_H_

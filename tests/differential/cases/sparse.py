@@ -1,0 +1,101 @@
+"""Ops on sparse tensors."""
+
+import math
+
+import numpy as np
+
+from tests.differential.api import ALL, NUMBERS, REALS, array, case, cases, const
+
+
+def longs(values):
+    return array(values, "int64")
+
+
+def dense_shape(g, min_rank=1):
+    return g.shape(min_rank=min_rank, max_rank=3, long=False)
+
+
+def sparse(g, shape, ordered=True, values=None):
+    """Indices, none of which repeats, values and the shape."""
+    size = math.prod(shape)
+    flat = longs(g.permutation(size)[: g.int(0, 12)])
+    indices = np.stack(np.unravel_index(np.sort(flat) if ordered else flat, shape), axis=1)
+    return longs(indices), (values or g.tensor)([len(flat)]), const(shape, "int64")
+
+
+@cases("SparseFillEmptyRows", dtypes=ALL)
+def fill_empty_rows(g):
+    indices, values, shape = sparse(g, dense_shape(g), ordered=g.flip())
+    yield case(indices, values, shape, g.tensor([]))
+    if g.flip(0.3):
+        row, rows, count = g.choice((3, 3, 1), (-1, 3, 1), (0, 0, 1), (0, 3, 2))
+        yield case(longs([[row, 0]]), g.tensor([count]), longs([rows, 2]), g.tensor([]))
+
+
+@cases("SparseReshape")
+def reshape(g):
+    shape = dense_shape(g)
+    indices, _, old = sparse(g, shape, ordered=False)
+    cut = g.int(0, len(shape))
+    new = g.choice(shape[::-1], [math.prod(shape[:cut]), 1, math.prod(shape[cut:])], shape)
+    new = [-1 if g.flip(0.25) else size for size in new]
+    yield case(indices, old, const(new, "int64"))
+    if g.flip(0.3):
+        yield case(indices, old, longs(g.choice([7, -1], [-2, 1], [0, -1], [2**40, 2**40])))
+        yield case(longs([[2**30, 5]]), longs([2**31, 2**31]), longs([-1, 8]))
+
+
+@cases("SparseReorder", dtypes=ALL)
+def reorder(g):
+    yield case(*sparse(g, dense_shape(g), ordered=g.flip(0.2)))
+
+
+@cases("SparseConcat", dtypes=ALL)
+def concat(g):
+    shape, parts = dense_shape(g), []
+    axis = g.axis(shape)
+    for _ in range(g.int(2, 4)):
+        shape[g.axis(shape) if g.flip(0.05) else axis] = g.int(1, 4)
+        parts.append(sparse(g, shape))
+    yield case(*zip(*parts, strict=True), concat_dim=axis)
+
+
+@cases("SparseSlice", dtypes=ALL)
+def slices(g):
+    shape = dense_shape(g)
+    start, size = g.ints(len(shape), 0, 2), g.ints(len(shape) + g.flip(0.1), 0, 6)
+    yield case(*sparse(g, shape, ordered=g.flip()), longs(start), longs(size))
+
+
+@cases("SparseSplit", dtypes=ALL)
+def split(g):
+    shape = dense_shape(g)
+    yield case(longs(g.axis(shape)), *sparse(g, shape), num_split=g.int(1, 3))
+
+
+@cases("SparseTensorDenseMatMul", dtypes=NUMBERS)
+def product(g):
+    rows, inner, columns = g.shape(rank=3)
+    adjoint_a, adjoint_b = g.flip(), g.flip()
+    a = [inner, rows] if adjoint_a else [rows, inner]
+    inner += g.flip(0.1)
+    b = g.small([columns, inner] if adjoint_b else [inner, columns])
+    indices, values, shape = sparse(g, a, ordered=False, values=g.small)
+    indices = array(indices + 3 * g.flip(0.1), g.index_dtype())
+    yield case(indices, values, shape, b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
+
+
+@cases("SparseTensorDenseAdd", dtypes=NUMBERS)
+def add(g):
+    shape, dtype = dense_shape(g), g.index_dtype()
+    indices, values, _ = sparse(g, shape, ordered=False, values=g.small)
+    dense = g.small([size + g.flip(0.05) for size in shape])
+    yield case(array(indices + g.flip(0.1), dtype), values, const(shape, dtype), dense)
+
+
+@cases("SparseReduceSum", "SparseReduceSumSparse", dtypes=NUMBERS)
+@cases("SparseReduceMax", "SparseReduceMaxSparse", dtypes=REALS)
+def reduce(g):
+    shape = dense_shape(g)
+    axes = [len(shape)] if g.flip(0.1) else g.choice(g.axis(shape), g.axes(shape), g.axes(shape))
+    yield case(*sparse(g, shape, g.flip(), g.small), const(axes), keep_dims=g.flip())
