@@ -53,6 +53,7 @@ cc_library(
     ],
     # Only the registry sees these, so a change to their headers recompiles nothing beyond it.
     implementation_deps = [
+        "//kernels/codecs",
         "//kernels/parsing",
         "//kernels/sparse",
     ],

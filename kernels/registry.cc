@@ -2,6 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "kernels/algebra/kernels.h"
+#include "kernels/codecs/kernels.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/printing.h"
@@ -33,6 +34,7 @@ const TensorKernelRegistry& TensorKernels() {
     TensorKernelRegistry registry;
     AddEmptyRowKernels(registry);
     AddExampleKernels(registry);
+    AddImageDecodingKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);

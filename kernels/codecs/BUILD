@@ -1,0 +1,19 @@
+cc_library(
+    name = "codecs",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["kernels.h"],
+    ),
+    hdrs = ["kernels.h"],
+    visibility = ["//:from_kernels"],
+    deps = [
+        "//kernels:kernel",
+        "//kernels/media:guarded",
+        "@deps//:gif",
+        "@deps//:jpeg",
+        "@deps//:png",
+    ],
+)
