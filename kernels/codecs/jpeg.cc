@@ -76,7 +76,7 @@ class JpegReader {
     ASSIGN_OR_RETURN(Tensor image,
                      AllocateImage(DType::kUInt8, {window.height, window.width, channels}));
     std::vector<uint8_t> line(width * info_.out_color_components);
-    const absl::Status status = trap_.Run([&] { ReadRows(window, line.data(), image); });
+    absl::Status status = trap_.Run([&] { ReadRows(window, line.data(), image); });
     if (rows_read_ == window.height) return image;
     const float fraction = static_cast<float>(rows_read_) / static_cast<float>(window.height);
     if (!truncated_ || !started_ || fraction < options_.acceptable_fraction) return status;
