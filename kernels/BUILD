@@ -61,6 +61,8 @@ cc_library(
         "//kernels/layers",
         "//kernels/media",
         "//kernels/state",
+        "//kernels/tables",
+        "//kernels/text",
     ],
 )
 

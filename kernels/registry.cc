@@ -9,6 +9,8 @@
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
 #include "kernels/state/kernels.h"
+#include "kernels/tables/kernels.h"
+#include "kernels/text/kernels.h"
 
 namespace graphopt {
 
@@ -37,8 +39,10 @@ const TensorKernelRegistry& TensorKernels() {
     AddSelectionKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);
+    AddTableKernels(registry);
     AddTensorArrayKernels(registry);
     AddTensorListKernels(registry);
+    AddTextKernels(registry);
     AddTrainingKernels(registry);
     AddUpdateKernels(registry);
     AddVariableKernels(registry);

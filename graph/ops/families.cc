@@ -38,6 +38,8 @@ OpSpecs ShapeOps();
 OpSpecs SlicingOps();
 OpSpecs SpecialMathOps();
 OpSpecs StructureOps();
+OpSpecs TableOps();
+OpSpecs TextOps();
 OpSpecs VariableOps();
 OpSpecs ViewOps();
 
@@ -50,8 +52,8 @@ OpSpecs AllOpSpecs() {
         JoiningOps,       LayerVariantOps, LayoutOps,      LinearAlgebraOps, LossOps,
         NormalizationOps, PoolOps,         ProductOps,     QuantizationOps,  RaggedOps,
         RandomOps,        RecurrentOps,    ReductionOps,   SegmentOps,       SequenceOps,
-        ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,     VariableOps,
-        ViewOps}) {
+        ShapeOps,         SlicingOps,      SpecialMathOps, StructureOps,     TableOps,
+        TextOps,          VariableOps,     ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

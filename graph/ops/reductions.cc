@@ -66,6 +66,7 @@ OpSpecs ReductionOps() {
       {"Any", ReductionShape, kReduces},
       // Over an axis of size 1 it does not give its input.
       {"EuclideanNorm", ReductionShape, Trait::kCompilable | Trait::kNeedsFloat},
+      {"ReduceJoin", ReductionShape},
       // These have no `keep_dims`, and over an axis of size 1 they do not give their input.
       {"ArgMax", ArgExtremeShape, Trait::kCompilable},
       {"ArgMin", ArgExtremeShape, Trait::kCompilable},

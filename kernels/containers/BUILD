@@ -7,12 +7,14 @@ cc_library(
         ],
         exclude = [
             "*_test.cc",
+            "items.h",
             "kernels.h",
             "tensor_list.h",
             "variant.h",
         ],
     ),
     hdrs = [
+        "items.h",
         "kernels.h",
         "tensor_list.h",
         "variant.h",
