@@ -67,6 +67,8 @@ cc_library(
         "//kernels/layers",
         "//kernels/media",
         "//kernels/state",
+        "//kernels/tables",
+        "//kernels/text",
     ],
 )
 

@@ -12,6 +12,8 @@
 #include "kernels/parsing/kernels.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/state/kernels.h"
+#include "kernels/tables/kernels.h"
+#include "kernels/text/kernels.h"
 
 namespace graphopt {
 
@@ -49,8 +51,10 @@ const TensorKernelRegistry& TensorKernels() {
     AddSparseArithmeticKernels(registry);
     AddSparseLayoutKernels(registry);
     AddSparseReductionKernels(registry);
+    AddTableKernels(registry);
     AddTensorArrayKernels(registry);
     AddTensorListKernels(registry);
+    AddTextKernels(registry);
     AddTrainingKernels(registry);
     AddUpdateKernels(registry);
     AddVariableKernels(registry);

@@ -41,6 +41,8 @@ OpSpecs SlicingOps();
 OpSpecs SparseOps();
 OpSpecs SpecialMathOps();
 OpSpecs StructureOps();
+OpSpecs TableOps();
+OpSpecs TextOps();
 OpSpecs VariableOps();
 OpSpecs ViewOps();
 
@@ -54,7 +56,8 @@ OpSpecs AllOpSpecs() {
         LinearAlgebraOps, LossOps,      NormalizationOps, PoolOps,         ProductOps,
         QuantizationOps,  RaggedOps,    RandomOps,        RecurrentOps,    ReductionOps,
         SegmentOps,       SequenceOps,  ShapeOps,         SlicingOps,      SparseOps,
-        SpecialMathOps,   StructureOps, VariableOps,      ViewOps}) {
+        SpecialMathOps,   StructureOps, TableOps,         TextOps,         VariableOps,
+        ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }
