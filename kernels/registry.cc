@@ -49,6 +49,7 @@ const TensorKernelRegistry& TensorKernels() {
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);
     AddSparseArithmeticKernels(registry);
+    AddSparseCrossKernels(registry);
     AddSparseLayoutKernels(registry);
     AddSparseReductionKernels(registry);
     AddTableKernels(registry);

@@ -164,6 +164,30 @@ absl::Status ReduceShape(ShapeContext& ctx) {
   return SetSparseResult(ctx, {Dim(), result.has_rank() ? result.rank() : Dim()});
 }
 
+absl::Status CheckCrossable(const ShapeContext& ctx, int input) {
+  const DType dtype = ctx.dtype(input);
+  if (dtype == DType::kInt64 || dtype == DType::kString || dtype == DType::kUnknown) {
+    return absl::OkStatus();
+  }
+  return Invalid(ArgumentName(ctx, input), " must be i64 or string, but one is ", dtype);
+}
+
+absl::Status CrossShape(ShapeContext& ctx) {
+  const int sparse = static_cast<int>(ctx.attrs().Int("N"));
+  const size_t types = ctx.attrs().List("sparse_types").types.size();
+  if (types != sparse) return Invalid("there are ", types, " values for ", sparse, " indices");
+  for (int i = 0; i < sparse; ++i) {
+    ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx, i, sparse));
+    if (!Unify(sizes.rank, 2)) return Invalid("a column must have rank 2, but has ", sizes.rank);
+    RETURN_IF_ERROR(CheckCrossable(ctx, sparse + i));
+  }
+  for (int i = 0; i < std::ssize(ctx.attrs().List("dense_types").types); ++i) {
+    RETURN_IF_ERROR(ctx.ShapeOfRank((3 * sparse) + i, 2).status());
+    RETURN_IF_ERROR(CheckCrossable(ctx, (3 * sparse) + i));
+  }
+  return SetSparseResult(ctx, {Dim(), 2});
+}
+
 }  // namespace
 
 OpSpecs SparseOps() {
@@ -171,6 +195,9 @@ OpSpecs SparseOps() {
       {"RaggedFillEmptyRows", RaggedFillEmptyRowsShape},
       {"RaggedFillEmptyRowsGrad", FillEmptyRowsGradShape},
       {"SparseConcat", ConcatShape},
+      {"SparseCross", CrossShape},
+      {"SparseCrossHashed", CrossShape},
+      {"SparseCrossV2", CrossShape},
       {"SparseFillEmptyRows", FillEmptyRowsShape},
       {"SparseFillEmptyRowsGrad", FillEmptyRowsGradShape},
       {"SparseReduceMax", ReduceShape},

@@ -9,6 +9,7 @@ void AddEmptyRowKernels(TensorKernelRegistry& registry);
 void AddRaggedConversionKernels(TensorKernelRegistry& registry);
 void AddRaggedGatherKernel(TensorKernelRegistry& registry);
 void AddSparseArithmeticKernels(TensorKernelRegistry& registry);
+void AddSparseCrossKernels(TensorKernelRegistry& registry);
 void AddSparseLayoutKernels(TensorKernelRegistry& registry);
 void AddSparseReductionKernels(TensorKernelRegistry& registry);
 

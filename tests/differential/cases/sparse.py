@@ -99,3 +99,28 @@ def reduce(g):
     shape = dense_shape(g)
     axes = [len(shape)] if g.flip(0.1) else g.choice(g.axis(shape), g.axes(shape), g.axes(shape))
     yield case(*sparse(g, shape, g.flip(), g.small), const(axes), keep_dims=g.flip())
+
+
+@cases("SparseCross", "SparseCrossV2", "SparseCrossHashed")
+def cross(g):
+    def values(shape):
+        return g.tensor(shape, g.choice("int64", "string"))
+
+    rows = g.int(1, 3)
+    columns = [sparse(g, [rows, 3], values=values) for _ in range(g.int(0, 2))]
+    dense = [values([rows + g.flip(0.05), g.int(1, 2)]) for _ in range(g.int(not columns, 2))]
+    inputs = [*([column[part] for column in columns] for part in range(3)), dense]
+    buckets, hashed = g.choice(0, 1000), g.flip()
+    if g.op == "SparseCrossV2":
+        yield case(*inputs, g.tensor([], "string"))
+    elif g.op == "SparseCrossHashed":
+        # TensorFlow crashes on a strong hash of dense integers.
+        strong = g.flip() and all(column.dtype == object for column in dense)
+        yield case(*inputs, longs(buckets), np.bool_(strong), g.tensor([2], "int64"))
+    else:
+        dtype = "int64" if hashed else "string"
+        all_strings = all(column.dtype == object for column in inputs[1] + dense)
+        attrs = {"hashed_output": hashed, "num_buckets": buckets, "hash_key": g.int(0, 2**40)}
+        yield case(
+            *inputs, out_type=dtype, internal_type="string" if all_strings else "int64", **attrs
+        )
