@@ -51,6 +51,13 @@ cc_library(
         "prepare.h",
         "registry.h",
     ],
+    # Only the registry sees these, so a change to their headers recompiles nothing beyond it.
+    implementation_deps = [
+        "//kernels/codecs",
+        "//kernels/files",
+        "//kernels/parsing",
+        "//kernels/sparse",
+    ],
     deps = [
         ":kernel",
         "//graph",
@@ -58,10 +65,11 @@ cc_library(
         "//kernels/containers",
         "//kernels/cpu",
         "//kernels/elementwise",
-        "//kernels/files",
         "//kernels/layers",
         "//kernels/media",
         "//kernels/state",
+        "//kernels/tables",
+        "//kernels/text",
     ],
 )
 

@@ -2,6 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "kernels/algebra/kernels.h"
+#include "kernels/codecs/kernels.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/printing.h"
@@ -9,7 +10,11 @@
 #include "kernels/files/kernels.h"
 #include "kernels/layers/kernels.h"
 #include "kernels/media/kernels.h"
+#include "kernels/parsing/kernels.h"
+#include "kernels/sparse/kernels.h"
 #include "kernels/state/kernels.h"
+#include "kernels/tables/kernels.h"
+#include "kernels/text/kernels.h"
 
 namespace graphopt {
 
@@ -30,17 +35,29 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddEmptyRowKernels(registry);
+    AddExampleKernels(registry);
     AddFileKernels(registry);
+    AddImageDecodingKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);
     AddPrintKernels(registry);
+    AddRaggedConversionKernels(registry);
+    AddRaggedGatherKernel(registry);
     AddRandomKernels(registry);
+    AddRawDecodingKernels(registry);
     AddSelectionKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);
+    AddSparseArithmeticKernels(registry);
+    AddSparseCrossKernels(registry);
+    AddSparseLayoutKernels(registry);
+    AddSparseReductionKernels(registry);
+    AddTableKernels(registry);
     AddTensorArrayKernels(registry);
     AddTensorListKernels(registry);
+    AddTextKernels(registry);
     AddTrainingKernels(registry);
     AddUpdateKernels(registry);
     AddVariableKernels(registry);

@@ -34,7 +34,7 @@ struct CompileSource {
 class ProgramCache {
  public:
   ProgramCache(std::shared_ptr<const CompileSource> source, CompileQueue& queue)
-      : source_(std::move(source)), queue_(queue) {}
+      : source_(std::move(source)), queue_(queue), needs_value_(source_->cluster.inputs.size()) {}
 
   // The program for such inputs, or null if there can be none. Unless `wait`, it is also null
   // until the shapes have come often enough to be worth compiling, and the queue has done so.
@@ -66,7 +66,7 @@ class ProgramCache {
   absl::flat_hash_map<size_t, std::set<int64_t>> batch_sizes_;  // By the hash of the other sizes.
   int evictions_ = 0;
   // For each input, whether some shape in the cluster depends on its value.
-  std::vector<std::atomic<bool>> needs_value_{source_->cluster.inputs.size()};
+  std::vector<std::atomic<bool>> needs_value_;
 };
 
 }  // namespace graphopt

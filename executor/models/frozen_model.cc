@@ -16,6 +16,9 @@
 namespace graphopt {
 namespace {
 
+constexpr size_t kMostBytes = size_t{1900} << 20;
+constexpr size_t kSmallBytes = 16 << 10;
+
 std::string NodeOf(std::string_view tensor) { return std::string(TensorName::Parse(tensor).node); }
 
 absl::StatusOr<std::vector<Tensor>> RunOnce(Session& session,
@@ -89,8 +92,8 @@ absl::StatusOr<std::vector<FrozenModel::Holder>> Restore(Graph graph, const Froz
 // If all are too many for a GraphDef, with room for the rest of it, only the small ones.
 std::map<std::string, Tensor> ChooseConstants(std::span<const FrozenModel::Holder> holders,
                                               const std::set<std::string>& read_only) {
-  constexpr size_t kMostBytes = size_t{1900} << 20;
-  static constexpr size_t kSmallBytes = 16 << 10;
+  
+  
   std::map<std::string, Tensor> constants;
   size_t bytes = 0;
   for (const FrozenModel::Holder& holder : holders) {

@@ -12,13 +12,25 @@ cc_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["examples.h"],
+    ),
+    implementation_deps = [":examples"],
+    implementation_deps = ["//graph/io:tensor_part"],
     visibility = ["//visibility:public"],
     deps = [
         ":signatures",
         "//graph:op",
-        "//graph/io:tensor_part",
     ],
+)
+
+# Apart, as most of the project depends on the headers of :ops, and only one family needs this.
+cc_library(
+    name = "examples",
+    hdrs = ["examples.h"],
+    visibility = ["//kernels/parsing:__pkg__"],
+    deps = ["//graph:op"],
 )
 
 cc_test(
