@@ -24,7 +24,7 @@ absl::StatusOr<std::vector<std::string>> ReadLines(const std::string& path, int6
   if (!file) return absl::ErrnoToStatus(errno, "cannot open it");
   std::vector<std::string> lines;
   for (std::string line; std::ssize(lines) != count;) {
-    if (bytes + (lines.size() * sizeof(line)) > kMaxTensorBytes) {
+    if (bytes + (lines.size() * sizeof(std::string)) > kMaxTensorBytes) {
       return absl::ResourceExhaustedError("it is over the limit of a tensor's size");
     }
     if (!std::getline(file, line)) break;
