@@ -92,8 +92,6 @@ absl::StatusOr<std::vector<FrozenModel::Holder>> Restore(Graph graph, const Froz
 // If all are too many for a GraphDef, with room for the rest of it, only the small ones.
 std::map<std::string, Tensor> ChooseConstants(std::span<const FrozenModel::Holder> holders,
                                               const std::set<std::string>& read_only) {
-  
-  
   std::map<std::string, Tensor> constants;
   size_t bytes = 0;
   for (const FrozenModel::Holder& holder : holders) {

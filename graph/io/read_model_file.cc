@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "graph/io/attr_proto.h"
@@ -20,7 +21,6 @@
 #include "graph/io/model_file.h"
 #include "graph/status_macros.h"
 #include "proto/saved_model.pb.h"
-#include "absl/strings/match.h"
 
 namespace graphopt {
 namespace {

@@ -50,15 +50,15 @@ OpSpecs ViewOps();
 OpSpecs AllOpSpecs() {
   OpSpecs all;
   for (const auto family :
-       {AudioOps,         BlockOps,     CheckOps,         ComplexOps,      ContainerOps,
-        ConvolutionOps,   CountingOps,  DecodingOps,      DiagonalOps,     EinsumOps,
-        ElementwiseOps,   ExampleOps,   FileOps, FillOps,          FourierOps,      GatherOps,
-        ImageOps,         IndexingOps,  JoiningOps,       LayerVariantOps, LayoutOps,
-        LinearAlgebraOps, LossOps,      NormalizationOps, PoolOps,         ProductOps,
-        QuantizationOps,  RaggedOps,    RandomOps,        RecurrentOps,    ReductionOps,
-        SegmentOps,       SequenceOps,  ShapeOps,         SlicingOps,      SparseOps,
-        SpecialMathOps,   StructureOps, TableOps,         TextOps,         VariableOps,
-        ViewOps}) {
+       {AudioOps,       BlockOps,         CheckOps,     ComplexOps,       ContainerOps,
+        ConvolutionOps, CountingOps,      DecodingOps,  DiagonalOps,      EinsumOps,
+        ElementwiseOps, ExampleOps,       FileOps,      FillOps,          FourierOps,
+        GatherOps,      ImageOps,         IndexingOps,  JoiningOps,       LayerVariantOps,
+        LayoutOps,      LinearAlgebraOps, LossOps,      NormalizationOps, PoolOps,
+        ProductOps,     QuantizationOps,  RaggedOps,    RandomOps,        RecurrentOps,
+        ReductionOps,   SegmentOps,       SequenceOps,  ShapeOps,         SlicingOps,
+        SparseOps,      SpecialMathOps,   StructureOps, TableOps,         TextOps,
+        VariableOps,    ViewOps}) {
     const OpSpecs specs = family();
     all.insert(all.end(), specs.begin(), specs.end());
   }

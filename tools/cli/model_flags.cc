@@ -7,11 +7,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "graph/link.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
 #include "tools/cli/session_flags.h"
-#include "absl/strings/strip.h"
 
 namespace graphopt {
 namespace {
