@@ -109,6 +109,9 @@ absl::StatusOr<ModelFile> TakeMetaGraph(tf::MetaGraphDef& meta, ModelFile::Kind 
   *description.mutable_meta_info_def() = meta.meta_info_def();
   description.mutable_meta_info_def()->DiscardUnknownFields();
   *description.mutable_signature_def() = meta.signature_def();
+  // A collection will name the init op. Without an object graph, Python would take this for a
+  // signature.
+  description.mutable_signature_def()->erase(kInitSignature);
   model.description = Serialized(description);
   return model;
 }

@@ -30,7 +30,8 @@ absl::StatusOr<std::string_view> TakeBlock(std::string_view& handle, std::string
     return absl::DataLossError("a block's checksum is wrong");
   }
   if (checked.back() != 0)
-    return absl::UnimplementedError("it is compressed, as before TensorFlow 1.2");
+    return absl::UnimplementedError(
+        "it is compressed with Snappy; save the checkpoint again with a current TensorFlow");
   return checked.substr(0, *size);
 }
 

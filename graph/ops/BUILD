@@ -16,8 +16,10 @@ cc_library(
         ["*.h"],
         exclude = ["examples.h"],
     ),
-    implementation_deps = [":examples"],
-    implementation_deps = ["//graph/io:tensor_part"],
+    implementation_deps = [
+        ":examples",
+        "//graph/io:tensor_part",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":signatures",

@@ -1,8 +1,11 @@
 """Lookup tables."""
 
+from pathlib import Path
+
 import numpy as np
 
 from tests.differential.api import array, cases, graph, raw, tf
+from tests.differential.server import FILE_ROOT
 
 VALUES = ["int64", "string", "float32", "int32", "float64", "bool"]
 V2_OPS = {
@@ -204,6 +207,27 @@ def sharing(g):
         steps = [table.write("insert", [i]) for i, table in enumerate(tables)]
         clash = Table(g, feed, g.op, "int64", shared_name=name)
         return [*steps, [table.add("size") for table in tables], clash.add("size")]
+
+    yield graph(build)
+
+
+@cases("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", dtypes=["int64"])
+def text_file(g):
+    path = Path(FILE_ROOT.name, g.name())
+    keys = as_keys(g.permutation(8), "string")
+    ending = g.choice(b"\n", b"\r\n")
+    path.write_bytes(b"".join(b"%s\t%d%s" % (key, g.int(-9, 9), ending) for key in keys))
+
+    def build(feed):
+        table = Table(g, feed, "HashTable" + "V2" * ("V2" in g.op), "string")
+        initialize = getattr(raw, g.op)(
+            table_handle=table.handle,
+            filename=feed(str(path)),
+            key_index=g.choice(0, -2),
+            value_index=g.choice(1, -1),
+            vocab_size=g.choice(-1, 5, 20),
+        )
+        return [initialize, table.find([6])]
 
     yield graph(build)
 
