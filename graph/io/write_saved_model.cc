@@ -1,7 +1,7 @@
 #include <fcntl.h>
-#include <stdio.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <filesystem>
 #include <set>
 #include <span>

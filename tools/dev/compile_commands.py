@@ -34,7 +34,10 @@ def query_commands() -> Commands:
     actions = json.loads(result.stdout or "{}").get("actions")
     if not actions:
         sys.exit(f"{result.stderr}error: Bazel found no C++ file to compile")
-    lines = (action["arguments"] for action in actions)
+    # The checkout has no folder for Bazel's other repositories.
+    cuda = "external/cuda/include"
+    moved = {cuda: f"{run_bazel('info', 'output_base').stdout.strip()}/{cuda}"}
+    lines = ([moved.get(word, word) for word in action["arguments"]] for action in actions)
     return {Path(line[line.index("-c") + 1]): without_files(line) for line in lines}
 
 

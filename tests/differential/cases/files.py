@@ -42,9 +42,10 @@ def round_trip(g):
     yield graph(build, "SaveV2", "RestoreV2")
 
 
-@cases("MergeV2Checkpoints", dtypes=["float32", "int64", "string"])
+@cases("MergeV2Checkpoints", dtypes=["float32", "int64", "bool"])  # TensorFlow cannot join strings.
 def sliced_shards(g):
     folder, rows = f"{FILE_ROOT.name}/{g.name()}", g.choice(3, 100, 9000)
+    Path(folder).mkdir()
 
     def build(feed):
         shards = [
