@@ -111,7 +111,7 @@ def print_tables(workloads: dict[str, Results]) -> None:
 
 
 def compare(cases: list[Case], settings: Settings) -> bool:
-    """Prints the tables. Returns whether graphopt gave all figures: not every peer runs every model."""
+    """Prints the tables. Returns whether graphopt gave all figures; a peer need not."""
     workloads = {case.name: time_engines(case, settings) for case in cases}
     print_tables(workloads)
     return all(results.get("graphopt", True) for results in workloads.values())

@@ -1,4 +1,4 @@
-"""Models of other kinds than the nine workloads, as Keras builds them. They show what carries over."""
+"""Models of other kinds than the nine workloads, from Keras. They show what carries over."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Times steps that a stock client sends to a server: `python -m tools.bench.serving RANKER_FOLDER`."""
+"""Times a stock client's steps against a server: `python -m tools.bench.serving RANKER_FOLDER`."""
 
 import contextlib
 import statistics
