@@ -13,6 +13,16 @@ dependencies:
   - gtest=1.18.0
   - onednn=3.13.4=threadpool*
   - llvmdev=21.1.8
+  - re2=2025.11.05
+  - icu=78.3
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - giflib=6.1.3
+  - snappy=1.2.2
+  - cpp-httplib=0.43.2
+  - rapidjson=1.1.0.post20250205
+  - prometheus-cpp=1.3.0
+  - patchelf=0.19.2
   - clang-tools=21.1.8
   - clang-21=21.1.8  # The built-in headers that clang-tidy needs.
   - buildifier=8.5.1

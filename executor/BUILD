@@ -5,6 +5,7 @@ BASE_SOURCES = [
 
 BASE_HEADERS = [
     "buffer_pool.h",
+    "cache_counters.h",
     "operands.h",
     "region.h",
 ]
@@ -21,7 +22,7 @@ cc_library(
     name = "base",
     srcs = BASE_SOURCES,
     hdrs = BASE_HEADERS,
-    visibility = ["//executor:__subpackages__"],
+    visibility = ["//:from_executor"],
     deps = [
         "//graph",
         "//kernels:kernel",

@@ -4,13 +4,12 @@
 #include <optional>
 
 #include "executor/region.h"
+#include "graph/limits.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
 
 namespace graphopt {
 namespace {
-
-constexpr int kMaxLoopDepth = 100;
 
 std::string Describe(const Frames::Frame& frame) {
   return frame.depth == 0 ? "no loop" : absl::StrCat("loop \"", frame.name, "\"");
@@ -67,8 +66,8 @@ class FrameFinder {
 
   absl::StatusOr<int> Child(int parent, const std::string& name) {
     const int depth = result_.frames[parent].depth + 1;
-    if (depth > kMaxLoopDepth) {
-      return Invalid("loops nest deeper than the limit of ", kMaxLoopDepth);
+    if (depth > limits::loop_depth.value) {
+      return limits::loop_depth.Refuse(absl::StrCat("loop \"", name, "\""));
     }
     const auto [child, is_new] = children_.emplace(std::pair(parent, name), result_.frames.size());
     if (is_new) result_.frames.push_back({name, parent, depth});

@@ -1,13 +1,9 @@
 #include "executor/function_plan.h"
 
+#include "graph/limits.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
-namespace {
-
-constexpr int kMaxCallDepth = 1000;
-
-}  // namespace
 
 absl::StatusOr<Executable> FunctionPlan::MakeExecutable() const {
   ASSIGN_OR_RETURN(FunctionBody body, instantiate_());
@@ -17,9 +13,8 @@ absl::StatusOr<Executable> FunctionPlan::MakeExecutable() const {
 
 absl::Status FunctionPlan::Run(StepInputs inputs, std::span<Tensor> outputs,
                                const RunContext& caller, Trace* trace) {
-  if (caller.call_depth >= kMaxCallDepth) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "at \"", surroundings_.scope, "\", calls nest deeper than the limit of ", kMaxCallDepth));
+  if (caller.call_depth >= limits::call_depth.value) {
+    return limits::call_depth.Refuse(absl::StrCat("the call at \"", surroundings_.scope, "\""));
   }
   absl::call_once(planned_, [&] { body_ = MakeExecutable(); });
   if (!body_.ok()) return body_.status();

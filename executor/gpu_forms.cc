@@ -33,11 +33,7 @@ bool PassesTensorsOn(const Node& node) {
       {"ReadVariableOp", "_ReadVariablesOp", "Assign", "AssignVariableOp", "IsVariableInitialized",
        "VarIsInitializedOp", "VariableShape", "DisableCopyOnRead", "DestroyResourceOp"});
   return node.Is("Const") || IsRouting(node.op()) || node.Has(Trait::kView | Trait::kShapeOnly) ||
-         OwnsVariable(node) || kOnVariables->contains(node.op().name) || IsListOp(node);
-}
-
-bool OwnsVariable(const Node& node) {
-  return node.Is("VarHandleOp") || node.Is("VariableV2") || node.Is("Variable");
+         node.Has(Trait::kVariable) || kOnVariables->contains(node.op().name) || IsListOp(node);
 }
 
 bool IsGpuProgram(const Node& node) {

@@ -9,9 +9,6 @@ namespace graphopt {
 // What placement needs to know of a node.
 GpuForm GpuFormOf(const Node& node);
 
-// Whether the node gives the handle of a variable that it owns.
-bool OwnsVariable(const Node& node);
-
 // Whether the node's step is the host's wherever it is placed, and needs no variable's elements.
 bool PassesTensorsOn(const Node& node);
 

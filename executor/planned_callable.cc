@@ -4,6 +4,7 @@
 #include "executor/free_list.h"
 #include "executor/partition_graph.h"
 #include "executor/transfers.h"
+#include "graph/limits.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -29,6 +30,7 @@ class PlannedCallable final : public Callable {
     for (const Tensor& feed : feeds) state->inputs.push_back(&feed);
 
     const ScopedFlushToZero flush;
+    const StepMemory memory;
     std::vector<Tensor> results(num_fetches_);
     RunContext context{options, state->buffers, options.trace};
     state->buffers.BeginRun();

@@ -3,6 +3,7 @@
 #include <list>
 #include <mutex>
 
+#include "executor/cache_counters.h"
 #include "executor/endpoints.h"
 #include "executor/partial_run.h"
 #include "executor/planned_callable.h"
@@ -92,7 +93,9 @@ absl::Status Session::Extend(GraphSpec more) {
 }
 
 absl::StatusOr<std::shared_ptr<const Callable>> Session::Prepare(const Endpoints& endpoints) {
-  if (auto cached = state_->callables.Find(endpoints)) return cached;
+  std::shared_ptr<const Callable> known = state_->callables.Find(endpoints);
+  cache_counters.plans.Count(known != nullptr);
+  if (known != nullptr) return known;
   const std::scoped_lock lock(state_->graph_mutex);
   if (auto cached = state_->callables.Find(endpoints)) return cached;
   ASSIGN_OR_RETURN(auto callable, state_->MakeCallable(endpoints, {}));

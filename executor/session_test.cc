@@ -174,7 +174,7 @@ TEST(Call, RunsItsBodyAndBoundsRecursion) {
   Trace trace;
   EXPECT_EQ(CallThrough("Neg", &trace), "f32[] -3");
   EXPECT_THAT(OpsOf(trace), ElementsAre("f", "Neg"));
-  EXPECT_THAT(CallThrough("f", nullptr), HasSubstr("calls nest deeper"));
+  EXPECT_THAT(CallThrough("f", nullptr), HasSubstr("--max-call-depth"));
 }
 
 }  // namespace

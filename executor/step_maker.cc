@@ -45,7 +45,7 @@ std::unique_ptr<Step> StepMaker::OnItsDevice(Node* node, std::unique_ptr<Step> o
   }
   std::unique_ptr<Step> step = BringInputsToHost(*node, std::move(on_host));
   if (device == kCpu) return step;
-  if (OwnsVariable(*node))
+  if (node->Has(Trait::kVariable))
     return KeepVariableOn(model_.OnGpu(device).gpu(), *node, std::move(step));
   return IsGpuProgram(*node) ? MakeGpuStep(graph_, Region::Of(node), std::move(step), model_)
                              : std::move(step);

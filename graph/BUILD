@@ -4,6 +4,7 @@ cc_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
+        "limits.cc",
         "names.cc",
         "shape.cc",
         "symbols.cc",
@@ -11,6 +12,7 @@ cc_library(
     ],
     hdrs = [
         "dtype.h",
+        "limits.h",
         "names.h",
         "shape.h",
         "status_macros.h",

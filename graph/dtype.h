@@ -55,6 +55,7 @@ std::string NameOf(DType type);
 std::optional<DType> DTypeNamed(std::string_view name);
 
 bool IsFloating(DType type);
+inline bool IsShortFloat(DType type) { return type == DType::kHalf || type == DType::kBFloat16; }
 bool IsSignedInteger(DType type);
 bool IsUnsignedInteger(DType type);
 inline bool IsInteger(DType type) { return IsSignedInteger(type) || IsUnsignedInteger(type); }

@@ -1,6 +1,7 @@
 #include "graph/link.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "graph/limits.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
@@ -155,6 +156,9 @@ absl::StatusOr<Graph> Link(GraphSpec spec) {
 }
 
 absl::Status LinkInto(Graph& graph, std::vector<NodeSpec> nodes) {
+  if (const int64_t count = graph.size() + std::ssize(nodes); count > limits::nodes.value) {
+    return limits::nodes.Refuse(absl::StrCat("a graph of ", count, " nodes"));
+  }
   return Linker(graph, std::move(nodes)).Run();
 }
 

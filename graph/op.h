@@ -42,6 +42,7 @@ enum class Trait : uint32_t {
   kNeedsFloat = 1 << 23,    // Overflows or loses too much in 16 bits.
   kOnlyReads = 1 << 24,     // Uses state, but need not run unless its result is needed.
   kTrustsValues = 1 << 25,  // Cannot fail once its shape rule has accepted real shapes.
+  kVariable = 1 << 26,      // Declares a variable, and gives its handle or a reference to it.
 };
 
 constexpr Trait operator|(Trait a, Trait b) {

@@ -8,6 +8,7 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_join.h"
+#include "graph/limits.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -61,14 +62,14 @@ absl::StatusOr<size_t> CheckedByteSize(DType dtype, std::span<const int64_t> dim
     empty |= size == 0;
     overflow |= __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
   }
-  if (overflow || (!empty && bytes > kMaxTensorBytes)) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        Describe(dtype, dims), " is over the limit of ", kMaxTensorBytes >> 30, " GiB a tensor"));
+  if (overflow || (!empty && bytes > limits::tensor_bytes.value)) {
+    return limits::tensor_bytes.Refuse(Describe(dtype, dims));
   }
   return empty ? 0 : bytes;
 }
 
 absl::StatusOr<std::shared_ptr<Buffer>> Buffer::Allocate(size_t bytes) {
+  RETURN_IF_ERROR(StepMemory::Take(bytes));
   // Huge pages save most of the cost of first touching a large buffer, and TLB misses after that.
   const bool huge = bytes >= kHugePage;
   void* data = nullptr;
@@ -84,6 +85,7 @@ Buffer::~Buffer() {
     release_();
   } else {
     std::free(data_);
+    StepMemory::GiveBack(size_);
   }
 }
 

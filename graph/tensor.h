@@ -19,10 +19,15 @@ namespace graphopt {
 using Dims = absl::InlinedVector<int64_t, 6>;
 
 inline constexpr int kMaxRank = 254;  // As in TensorFlow.
-inline constexpr int64_t kMaxTensorBytes = int64_t{16} << 30;
 
 // The product of sizes that are known not to overflow.
 int64_t ElementCount(std::span<const int64_t> dims);
+// How many parts of that size it takes to cover `whole`.
+inline int64_t CeilDiv(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
+// Counts `axis` from the first if it is negative.
+inline int FromFirstAxis(int64_t axis, size_t rank) {
+  return static_cast<int>(axis < 0 ? axis + static_cast<int64_t>(rank) : axis);
+}
 // The element strides of a row-major tensor.
 Dims DenseStrides(std::span<const int64_t> dims);
 // The bytes of such a tensor, or why there can be none: a negative size, a limit, the dtype.

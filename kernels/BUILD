@@ -57,6 +57,8 @@ cc_library(
         "//kernels/files",
         "//kernels/parsing",
         "//kernels/sparse",
+        "//kernels/tables",
+        "//kernels/text",
     ],
     deps = [
         ":kernel",
@@ -68,8 +70,6 @@ cc_library(
         "//kernels/layers",
         "//kernels/media",
         "//kernels/state",
-        "//kernels/tables",
-        "//kernels/text",
     ],
 )
 

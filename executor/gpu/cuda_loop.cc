@@ -90,7 +90,7 @@ class LoopEmitter {
   void DeclareCount(int64_t count, int64_t in_block) {
     Write("const Count count = Count(words.at[$0]);\n", kernel_.pointers);
     kernel_.numbers = {static_cast<uint64_t>(count)};
-    kernel_.blocks = CountOfParts(count, in_block);
+    kernel_.blocks = CeilDiv(count, in_block);
   }
 
   // Turns the variable `rest` into `name`0 and so on, for an array of such sizes.
@@ -207,7 +207,7 @@ class LoopEmitter {
   void EmitTiles(int axis) {
     constexpr size_t kMostTiles = 4;  // Within 48 KiB of shared memory.
     Dims tiles = loop_.domain;
-    for (const int tiled : {axis, last_}) tiles[tiled] = CountOfParts(tiles[tiled], kWarp);
+    for (const int tiled : {axis, last_}) tiles[tiled] = CeilDiv(tiles[tiled], kWarp);
     kernel_.blocks = ElementCount(tiles);
     Write("const int x = threadIdx.x % kWarp;\nCount rest = blockIdx.x;\n");
     Unravel("t", tiles);

@@ -67,7 +67,7 @@ KernelSource EmbeddingKernel(DType dtype, std::span<const SliceAxis> place, cons
   }
   return {.pointers = 3,
           .body = absl::Substitute(kEmbedding, CudaType(dtype), ElementCount(dims), search),
-          .blocks = CountOfParts(ElementCount(dims), gpu::kThreadsInBlock)};
+          .blocks = CeilDiv(ElementCount(dims), gpu::kThreadsInBlock)};
 }
 
 absl::StatusOr<KernelSource> ScatterKernel(const Scattering& scattering) {
@@ -89,7 +89,7 @@ absl::StatusOr<KernelSource> ScatterKernel(const Scattering& scattering) {
                           starts_from_scalar ? "0" : absl::StrCat("row * ", width, " + column"),
                           CudaLambda(program, combined.instruction)),
                       .numbers = {static_cast<uint64_t>(rows), static_cast<uint64_t>(updates)},
-                      .blocks = CountOfParts(stripes * width, gpu::kThreadsInBlock)};
+                      .blocks = CeilDiv(stripes * width, gpu::kThreadsInBlock)};
 }
 
 }  // namespace graphopt

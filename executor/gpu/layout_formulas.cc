@@ -59,7 +59,7 @@ Terms Reverse(Formula& f) {
   if (!reversed) return {};
   std::vector<SliceAxis> axes = Whole(f.result_dims());
   for (const int64_t number : *reversed) {
-    SliceAxis& axis = axes[FromFirstAxis(number, f.input(0))];
+    SliceAxis& axis = axes[FromFirstAxis(number, f.input(0).rank())];
     axis = {axis.size - 1, -1, axis.size};
   }
   return {f.input(0).Sliced(axes)};

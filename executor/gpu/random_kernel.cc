@@ -79,8 +79,7 @@ absl::StatusOr<Tensor> RandomKernel::Draw(const Philox& start, const Dims& dims)
                    gpu_->Allocate(count * SizeOf(dtype_)));
   RETURN_IF_ERROR(gpu_->Queue([&](gpu::Stream& stream) {
     return kernel_.module->Launch(
-        kernel_.number, stream,
-        CountOfParts(count, int64_t{kNumbersOfThread} * gpu::kThreadsInBlock),
+        kernel_.number, stream, CeilDiv(count, int64_t{kNumbersOfThread} * gpu::kThreadsInBlock),
         std::array{numbers->address()},
         std::array<uint64_t, 4>{start.key, start.low, start.high, static_cast<uint64_t>(count)});
   }));

@@ -45,7 +45,7 @@ Term FoldMiddleAxis(std::string_view op, Term x) {
     const int64_t size = x.dims()[1];
     int64_t chunk = 2 * usual_chunk;
     while (size % chunk != 0 && chunk > usual_chunk / 2) --chunk;
-    const int64_t chunks = CountOfParts(size, chunk);
+    const int64_t chunks = CeilDiv(size, chunk);
     x = Pad(x, {0, 0, 0, (chunks * chunk) - size, 0, 0},
             x.formula().Constant(IdentityOf(op, x.dtype())));
     x = FoldLastAxis(op, x.Reshaped({outer * chunks, chunk, inner}).Permuted({0, 2, 1}))
@@ -95,7 +95,7 @@ Terms ArgExtreme(Formula& f) {
     return {};
   const Term x =
       f.input(0).dtype() == DType::kBool ? f.input(0).As(DType::kInt32) : f.input(0).Widened();
-  const int axis = FromFirstAxis(given_axis.Integers()[0], x);
+  const int axis = FromFirstAxis(given_axis.Integers()[0], x.rank());
   const double finite = x.dtype() == DType::kFloat ? std::numeric_limits<float>::max()
                                                    : std::numeric_limits<double>::max();
   const Term worst = IsFloating(x.dtype()) ? f.Scalar(x.dtype(), kGreatest ? -finite : finite)
@@ -113,7 +113,7 @@ Terms ArgExtreme(Formula& f) {
 Term Fold(std::string_view op, Term x, const Dims& axes) {
   constexpr int64_t kLongestRow = 1 << 14;
   std::vector<bool> folded(x.rank());
-  for (const int64_t axis : axes) folded[FromFirstAxis(axis, x)] = true;
+  for (const int64_t axis : axes) folded[FromFirstAxis(axis, x.rank())] = true;
   for (int end = x.rank(); end > 0;) {
     int begin = end;
     Dims dims = x.dims();

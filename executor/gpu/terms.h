@@ -116,11 +116,6 @@ inline Term operator*(const Term& a, const Term& b) {
 inline Term& operator+=(Term& a, const Term& b) { return a = a + b; }
 inline Term& operator-=(Term& a, const Term& b) { return a = a - b; }
 
-// Counts `axis` from the first if it is negative.
-inline int FromFirstAxis(int64_t axis, const Term& term) {
-  return static_cast<int>(axis < 0 ? axis + term.rank() : axis);
-}
-
 }  // namespace graphopt
 
 #endif  // EXECUTOR_GPU_TERMS_H_

@@ -26,8 +26,6 @@ struct GpuWork {
   std::variant<KernelSource, gpu::RoutineSpec> what;
 };
 
-inline int64_t CountOfParts(int64_t whole, int64_t part) { return (whole + part - 1) / part; }
-
 }  // namespace graphopt
 
 #endif  // EXECUTOR_GPU_WORK_H_

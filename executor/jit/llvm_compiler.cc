@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "absl/base/no_destructor.h"
+#include "executor/cache_counters.h"
 #include "executor/jit/disk_cache.h"
 #include "executor/jit/llvm_loop.h"
 #include "graph/status_macros.h"
@@ -114,7 +115,9 @@ class Compiler {
                                    target->getFeatures().getString(), "\n");
     llvm::raw_string_ostream key_stream(key);
     llvm::WriteBitcodeToFile(module, key_stream);
-    if (std::optional<std::string> stored = cache.Find(key)) return *std::move(stored);
+    std::optional<std::string> stored = cache.Find(key);
+    cache_counters.code.Count(stored.has_value());
+    if (stored) return *std::move(stored);
 
     std::string faults;
     if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(module, &stream)) {

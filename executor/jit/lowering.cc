@@ -154,14 +154,10 @@ Lowered LowerStridedSlice(Builder& b) {
   return b.Restride(b.input(0), std::move(walks), dims);
 }
 
-int FromFirst(int64_t axis, const Dims& dims) {
-  return static_cast<int>(axis < 0 ? axis + std::ssize(dims) : axis);
-}
-
 // This result's part of `whole`, of which each result takes some indices along `axis`.
 Lowered LowerPart(Builder& b, int whole, int64_t axis) {
   Dims dims = b.dims(whole);
-  axis = FromFirst(axis, dims);
+  axis = FromFirstAxis(axis, dims.size());
   auto size_of = [&](int port) { return b.node().Is("Unpack") ? 1 : b.dims(b.result(port))[axis]; };
   std::vector<AxisWalk> walks(dims.size());
   for (int other = 0; other < std::ssize(dims); ++other) walks[other].input_axis = other;
@@ -187,7 +183,7 @@ Lowered LowerGather(Builder& b) {
   if (!axis || b.node().attrs().Int("batch_dims") != 0) return std::nullopt;
   return b.Same({.kind = OpKind::kGather,
                  .inputs = b.inputs(2),
-                 .axis = FromFirst(axis->front(), b.dims(b.input(0)))});
+                 .axis = FromFirstAxis(axis->front(), b.dims(b.input(0)).size())});
 }
 
 Lowered LowerConcat(Builder& b) {
@@ -196,13 +192,13 @@ Lowered LowerConcat(Builder& b) {
   if (!axis) return std::nullopt;
   return b.Same({.kind = OpKind::kConcat,
                  .inputs = b.inputs(pieces),
-                 .axis = FromFirst(axis->front(), b.result_dims())});
+                 .axis = FromFirstAxis(axis->front(), b.result_dims().size())});
 }
 
 Lowered LowerPack(Builder& b) {
   return b.Same({.kind = OpKind::kConcat,
                  .inputs = b.inputs(b.num_inputs()),
-                 .axis = FromFirst(b.node().attrs().Int("axis"), b.result_dims())});
+                 .axis = FromFirstAxis(b.node().attrs().Int("axis"), b.result_dims().size())});
 }
 
 // A BroadcastTo, or a Tile that only repeats axes of size 1.
@@ -262,8 +258,8 @@ Lowered SumOverEarlierAxes(Builder& b, const std::optional<Dims>& axes) {
   Dims sums = dims;
   int last = 0;
   for (const int64_t axis : *axes) {
-    sums[FromFirst(axis, dims)] = 1;
-    last = std::max(last, FromFirst(axis, dims));
+    sums[FromFirstAxis(axis, dims.size())] = 1;
+    last = std::max(last, FromFirstAxis(axis, dims.size()));
   }
   const int64_t terms = ElementCount(dims) / ElementCount(sums);
   const int64_t row = ElementCount(std::span(dims).subspan(last + 1));

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "absl/hash/hash.h"
+#include "executor/cache_counters.h"
 #include "executor/jit/batch.h"
 #include "executor/jit/compile.h"
 #include "executor/jit/specialize.h"
@@ -126,8 +127,10 @@ std::shared_ptr<ProgramCache::Compilation> ProgramCache::FindOrStart(
   for (auto known = compilations_.begin(); known != compilations_.end(); ++known) {
     if (!(*known)->Serves(inputs)) continue;
     compilations_.splice(compilations_.begin(), compilations_, known);
+    cache_counters.programs.Count(/*is_hit=*/true);
     return *known;
   }
+  cache_counters.programs.Count(/*is_hit=*/false);
   std::vector<Operand> operands;
   for (const Tensor* input : inputs) {
     const bool keyed = NeedsValue(static_cast<int>(operands.size()), *input);

@@ -78,8 +78,6 @@ struct StaticGraph {
   Members members;
 };
 
-inline bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }
-
 // Of a 2-D convolution, with its channels last.
 Dims ResultOf(const Convolution& conv);
 

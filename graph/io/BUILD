@@ -17,6 +17,7 @@ cc_library(
         "notation.h",
         "npy.h",
     ],
+    implementation_deps = [":other_formats"],
     visibility = ["//visibility:public"],
     deps = [
         ":protos",
@@ -25,6 +26,13 @@ cc_library(
         "//graph/ops",
         "//proto:graph",
     ],
+)
+
+cc_library(
+    name = "other_formats",
+    srcs = ["other_formats.cc"],
+    hdrs = ["other_formats.h"],
+    deps = ["//graph:tensor"],
 )
 
 cc_library(
@@ -52,6 +60,7 @@ cc_library(
         ":protos",
         ":tensor_part",
         "//proto:checkpoint",
+        "@deps//:snappy",
     ],
 )
 
@@ -62,6 +71,7 @@ cc_library(
         "write_saved_model.cc",
     ],
     hdrs = ["model_file.h"],
+    implementation_deps = [":other_formats"],
     visibility = ["//:from_executor"],
     deps = [
         ":checkpoint",
@@ -100,10 +110,12 @@ cc_test(
         "graph_file_test.cc",
         "notation_test.cc",
         "npy_test.cc",
+        "sorted_table_test.cc",
         "test_support.h",
     ],
     copts = ["-O0"],
     deps = [
+        ":checkpoint",
         ":io",
         ":protos",
         "//graph:op",

@@ -259,6 +259,13 @@ TEST(GraphFile, ReadsTextAsEditorsSaveIt) {
             Written(ParseGraphFile(kRichGraph).value(), "b.pb"));
 }
 
+TEST(GraphFile, SkipsTheTextOfANewerWriterButNoSlip) {
+  EXPECT_EQ(ParseGraphFile("node { name: 'a' provenance { id: 1 } op: 'NoOp' }")->nodes[0].op,
+            "NoOp");
+  EXPECT_THAT(ParseGraphFile("node { name: 'a' op: 'NoOp' inputs: '^b' }").status().message(),
+              HasSubstr("did you mean \"input\""));
+}
+
 TEST(GraphFile, ReadsNodesAfterTheHeader) {
   const std::string both = Serialized(FromText<tf::GraphDef>(kRichGraph)) +
                            Serialized(FromText<tf::GraphDef>("node { name: 'late' op: 'NoOp' }"));
@@ -296,6 +303,10 @@ TEST(GraphFile, BadFilesGetTheirNameAndCause) {
       {"node {\n  name: 'x'", "line 2"},
       {deep, "too deep"},
       {"\xFF\xFEn", "UTF-16"},
+      {"PK\x03\x04", "model.export()"},
+      {std::string("\x1C\0\0\0TFL3", 8), "TFLite"},
+      {"\x08\x07\x12\x07pytorch", "ONNX"},
+      {"model_checkpoint_path: \"a\"", "checkpoint"},
       {"\x08\x01\x12\x01", "SavedModel"},
       {"node { name: 'c' op: 'Const' attr { key: 'value' value { tensor {"
        "  dtype: DT_FLOAT tensor_content: 'abc' } } } }",

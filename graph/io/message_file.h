@@ -17,6 +17,9 @@ namespace graphopt {
 // Reads a binary or text message, told apart by content. Unknown fields of text are skipped. Errors
 // name the file.
 absl::Status ReadMessageFile(const std::string& path, google::protobuf::Message& message);
+// Reads a text message that a person wrote. An unknown field is an error, and the file may be
+// empty.
+absl::Status ReadSettingsFile(const std::string& path, google::protobuf::Message& message);
 
 // A length-delimited field whose body is `head` and then `tail_size` bytes that are written apart.
 std::string FieldStart(int number, std::string_view head, size_t tail_size);

@@ -2,6 +2,8 @@
 #include <climits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
@@ -10,6 +12,8 @@
 #include "graph/io/graph_file.h"
 #include "graph/io/graph_proto.h"
 #include "graph/io/message_file.h"
+#include "graph/io/other_formats.h"
+#include "graph/names.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -35,6 +39,22 @@ class FirstError : public pb::io::ErrorCollector {
     status_.Update(Invalid("line ", line + 1, ", column ", column + 1, ": not a valid text ", type_,
                            ": ", message.substr(0, kLongestMessage)));
   }
+  // A field that is skipped may be a newer writer's, but one that is nearly a known one is a slip.
+  void RecordWarning(int line, pb::io::ColumnNumber column, std::string_view message) override {
+    const std::vector<std::string_view> parts = absl::StrSplit(message, '"');
+    if (parts.size() != 5 || parts[2] != " has no field named ") return;
+    const pb::Descriptor* const type =
+        pb::DescriptorPool::generated_pool()->FindMessageTypeByName(parts[1]);
+    // Only of a graph's messages do we declare all fields.
+    if (type == nullptr || type->file() != tensorflow::GraphDef::descriptor()->file()) return;
+    std::vector<std::string_view> known;
+    known.reserve(type->field_count());
+    for (int i = 0; i < type->field_count(); ++i) known.push_back(type->field(i)->name());
+    if (const std::string hint = DidYouMean(parts[3], known); !hint.empty()) {
+      RecordError(line, column, absl::StrCat(absl::StripSuffix(message, "."), hint));
+    }
+  }
+
   const absl::Status& status() const { return status_; }
 
  private:
@@ -50,14 +70,14 @@ absl::Status ParseText(pb::io::ZeroCopyInputStream& stream, pb::Message& message
   parser.RecordErrorsTo(&error);
   parser.SetRecursionLimit(kMaxNesting);
   parser.AllowUnknownField(skips_unknown_fields);
-  if (parser.Parse(&stream, &message)) return absl::OkStatus();
+  const bool is_parsed = parser.Parse(&stream, &message);
   RETURN_IF_ERROR(error.status());
-  return Invalid("not a valid text ", type);
+  return is_parsed ? absl::OkStatus() : Invalid("not a valid text ", type);
 }
 
 absl::StatusOr<GraphSpec> ReadText(pb::io::ZeroCopyInputStream& stream) {
   tensorflow::GraphDef proto;
-  RETURN_IF_ERROR(ParseText(stream, proto, /*skips_unknown_fields=*/false));
+  RETURN_IF_ERROR(ParseText(stream, proto, /*skips_unknown_fields=*/true));
   return TakeGraph(proto);
 }
 
@@ -103,23 +123,6 @@ bool IsBinary(std::string_view start) {
   return std::ranges::any_of(start.substr(0, kBytesToLookAt), [](unsigned char byte) {
     return byte < ' ' && !absl::ascii_isspace(byte);
   });
-}
-
-absl::Status RefuseOtherFormats(std::string_view start) {
-  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-      {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-      {"\x1F\x8B", "compressed with gzip; unpack it first"},
-      {"PK\x03\x04", "a zip archive, not a GraphDef"},
-      {"\x89HDF", "an HDF5 file, not a GraphDef"},
-      {"\x93NUMPY", "a .npy file, not a GraphDef"},
-
-      {"version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
-  };
-  for (const auto& [signature, description] : kSignatures) {
-    if (start.starts_with(signature)) return Invalid("it is ", description);
-  }
-  return absl::OkStatus();
 }
 
 // Leaves the stream after any byte order mark.
@@ -171,6 +174,14 @@ absl::StatusOr<GraphSpec> ReadGraphFile(const std::string& path) {
 
 absl::Status ReadMessageFile(const std::string& path, pb::Message& message) {
   return ReadThrough(path, [&](auto& stream) { return ReadMessage(stream, message); });
+}
+
+absl::Status ReadSettingsFile(const std::string& path, pb::Message& message) {
+  ASSIGN_OR_RETURN(const std::string contents, ReadFile(path));
+  const std::string_view text = WithoutByteOrderMark(contents);
+  pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  RETURN_IF_ERROR(WithContext(RefuseOtherFormats(text), path));
+  return WithContext(ParseText(stream, message, /*skips_unknown_fields=*/false), path);
 }
 
 absl::StatusOr<GraphSpec> ParseGraphFile(std::string_view contents) {

@@ -19,6 +19,7 @@
 #include "graph/io/graph_proto.h"
 #include "graph/io/message_file.h"
 #include "graph/io/model_file.h"
+#include "graph/io/other_formats.h"
 #include "graph/status_macros.h"
 #include "proto/saved_model.pb.h"
 
@@ -168,6 +169,7 @@ absl::StatusOr<ModelFile> ReadModelFile(const std::string& path,
     for (const char* name : kSavedModelFiles) {
       if (IsFile(fs::path(path) / name)) return ReadSavedModel(fs::path(path) / name, tags);
     }
+    RETURN_IF_ERROR(RefuseOtherLayouts(path));
     return Invalid("cannot read ", path, ": it is a folder without a saved_model.pb");
   }
   if (absl::EndsWithIgnoreCase(path, ".meta")) {
@@ -175,6 +177,7 @@ absl::StatusOr<ModelFile> ReadModelFile(const std::string& path,
   }
   absl::StatusOr<GraphSpec> graph = ReadGraphFile(path);
   if (graph.ok()) return ModelFile{.graph = *std::move(graph)};
+  RETURN_IF_ERROR(RefuseOtherLayouts(path));
   if (!IsFile(path)) return graph.status();
   if (std::ranges::count(kSavedModelFiles, fs::path(path).filename().string()) > 0)
     return ReadSavedModel(path, tags);

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "graph/status_macros.h"
+#include "snappy.h"
 
 namespace graphopt {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view kMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 absl::Status Damaged() { return absl::DataLossError("it is truncated or damaged"); }
 
 // `handle` begins with the block's offset and size, which are taken from it.
-absl::StatusOr<std::string_view> TakeBlock(std::string_view& handle, std::string_view file) {
+absl::StatusOr<std::string> TakeBlock(std::string_view& handle, std::string_view file) {
   const std::optional<uint64_t> offset = TakeVarint(handle);
   const std::optional<uint64_t> size = TakeVarint(handle);
   if (!offset || !size || *offset > file.size() || *size > file.size() ||
@@ -29,10 +30,16 @@ absl::StatusOr<std::string_view> TakeBlock(std::string_view& handle, std::string
   if (file.substr(*offset + checked.size(), 4) != Fixed32(Masked(absl::ComputeCrc32c(checked)))) {
     return absl::DataLossError("a block's checksum is wrong");
   }
-  if (checked.back() != 0)
-    return absl::UnimplementedError(
-        "it is compressed with Snappy; save the checkpoint again with a current TensorFlow");
-  return checked.substr(0, *size);
+  constexpr char kPlain = 0;
+  constexpr char kSnappy = 1;
+  if (checked.back() == kPlain) return std::string(checked.substr(0, *size));
+  std::string block;
+  // Checked first, as Uncompress allocates whatever size the block claims.
+  if (checked.back() != kSnappy || !snappy::IsValidCompressedBuffer(checked.data(), *size) ||
+      !snappy::Uncompress(checked.data(), *size, &block)) {
+    return Damaged();
+  }
+  return block;
 }
 
 // Keys share their beginnings, so a small block can spell out long ones. `budget` bounds their
@@ -94,14 +101,14 @@ absl::StatusOr<SortedTable> ParseSortedTable(std::string_view bytes) {
   std::string_view footer = bytes.substr(bytes.size() - kFooterBytes);
   RETURN_IF_ERROR(
       TakeBlock(footer, bytes).status());  // Facts about the table, of which it has none.
-  ASSIGN_OR_RETURN(const std::string_view index_block, TakeBlock(footer, bytes));
+  ASSIGN_OR_RETURN(const std::string index_block, TakeBlock(footer, bytes));
   int64_t budget = kMostGrowth * std::ssize(bytes);
   SortedTable index;
   RETURN_IF_ERROR(AddEntries(index_block, index, budget));
   SortedTable table;
   for (const auto& [last_key, value] : index) {
     std::string_view handle = value;
-    ASSIGN_OR_RETURN(const std::string_view block, TakeBlock(handle, bytes));
+    ASSIGN_OR_RETURN(const std::string block, TakeBlock(handle, bytes));
     budget -= std::ssize(block);
     RETURN_IF_ERROR(budget < 0 ? Damaged() : AddEntries(block, table, budget));
   }

@@ -185,9 +185,9 @@ constexpr std::string_view kTrainingOps[] = {
 
 OpSpecs VariableOps() {
   OpSpecs specs = {
-      {"VarHandleOp", HandleShape},
-      {"Variable", OldVariableShape, Trait::kOnlyReads},
-      {"VariableV2", DeclaredShape, Trait::kOnlyReads},
+      {"VarHandleOp", HandleShape, Trait::kVariable},
+      {"Variable", OldVariableShape, Trait::kVariable | Trait::kOnlyReads},
+      {"VariableV2", DeclaredShape, Trait::kVariable | Trait::kOnlyReads},
       {"TemporaryVariable", DeclaredShape},
       {"DestroyTemporaryVariable", ReadShape},
       {"ReadVariableOp", ReadShape, Trait::kOnlyReads},

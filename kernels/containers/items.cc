@@ -1,5 +1,6 @@
 #include "kernels/containers/items.h"
 
+#include "graph/limits.h"
 #include "graph/status_macros.h"
 #include "kernels/cpu/rows.h"
 
@@ -83,12 +84,11 @@ absl::StatusOr<Tensor> AddItems(const Tensor& a, const Tensor& b) {
 }
 
 absl::StatusOr<std::vector<Tensor>> Unstack(const Tensor& whole) {
-  // Each takes a few hundred bytes, however small it is.
-  constexpr int64_t kMaxSlices = kMaxTensorBytes / 256;
+  constexpr int64_t kBytesOfSlice = 256;  // However small it is.
   RETURN_IF_ERROR(CheckHasSlices(whole));
   const int64_t count = whole.dims()[0];
-  if (count > kMaxSlices) {
-    return absl::ResourceExhaustedError(absl::StrCat(whole, " has over ", kMaxSlices, " slices"));
+  if (count > limits::tensor_bytes.value / kBytesOfSlice) {
+    return limits::tensor_bytes.Refuse(absl::StrCat("a list of the slices of ", whole));
   }
   const Dims slice(whole.dims().begin() + 1, whole.dims().end());
   std::vector<Tensor> slices(count);

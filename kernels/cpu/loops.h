@@ -19,8 +19,6 @@
 
 namespace graphopt {
 
-inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 // A tensor as three axes: one of its own, and all those before and after it.
 struct AxisSplit {
   int64_t outer, size, inner;

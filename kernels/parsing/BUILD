@@ -15,6 +15,5 @@ cc_library(
         "//kernels:kernel",
         "//kernels/cpu",
         "//kernels/media:guarded",
-        "//proto:example",
     ],
 )

@@ -1,83 +1,205 @@
 #include "kernels/parsing/records.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "google/protobuf/arena.h"
 #include "graph/status_macros.h"
-#include "proto/example.pb.h"
 
 namespace graphopt::parsing {
+namespace {
 
-struct Records::Messages {
-  // Leaves the record's entries null if it is malformed.
-  void Parse(int64_t record, const std::string& bytes, bool is_sequence) {
-    if (is_sequence) {
-      auto* sequence = google::protobuf::Arena::Create<tensorflow::SequenceExample>(&arena);
-      if (!sequence->ParseFromString(bytes)) return;
-      features[record] = &sequence->context();
-      lists[record] = &sequence->feature_lists();
-    } else {
-      auto* example = google::protobuf::Arena::Create<tensorflow::Example>(&arena);
-      if (example->ParseFromString(bytes)) features[record] = &example->features();
+// Of protobuf's wire format. Groups, which no record has, count as malformed.
+enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
+constexpr uint64_t Tag(int number, WireType type = kDelimited) { return (number << 3) | type; }
+
+bool TakeVarint(std::string_view& bytes, uint64_t& number) {
+  number = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return true;
+  }
+  return false;
+}
+
+// Calls `visit(tag, body)` until it returns false. A number's body is its bytes, so that it reads
+// as a packed list of one.
+template <typename Visit>
+bool ForEachField(std::string_view message, const Visit& visit) {
+  while (!message.empty()) {
+    uint64_t tag = 0;
+    if (!TakeVarint(message, tag) || tag < Tag(1, kVarint)) return false;
+    uint64_t size = 0;
+    std::string_view rest = message;
+    switch (tag & 7) {
+      case kVarint:
+        if (!TakeVarint(rest, size)) return false;
+        size = message.size() - rest.size();
+        break;
+      case kDelimited:
+        if (!TakeVarint(message, size)) return false;
+        break;
+      case kFixed32:
+        size = 4;
+        break;
+      case kFixed64:
+        size = 8;
+        break;
+      default:
+        return false;
     }
+    if (size > message.size() || !visit(tag, message.substr(0, size))) return false;
+    message.remove_prefix(size);
   }
+  return true;
+}
 
-  google::protobuf::Arena arena;
-  std::vector<const tensorflow::Features*> features;
-  std::vector<const tensorflow::FeatureLists*> lists;
-};
+// The same for the messages or strings of one field.
+template <typename Visit>
+bool ForEachOf(int number, std::string_view message, const Visit& visit) {
+  return ForEachField(message, [&](uint64_t tag, std::string_view body) {
+    return tag != Tag(number) || visit(body);
+  });
+}
 
-Feature::Feature(const tensorflow::Feature& message) : message_(&message) {
-  if (message.has_bytes_list()) {
-    dtype_ = DType::kString;
-    size_ = message.bytes_list().value_size();
-  } else if (message.has_float_list()) {
-    dtype_ = DType::kFloat;
-    size_ = message.float_list().value_size();
-  } else if (message.has_int64_list()) {
-    dtype_ = DType::kInt64;
-    size_ = message.int64_list().value_size();
+// For the maps that are field 1 of the messages in field `number`.
+template <typename Visit>
+bool ForEachEntry(int number, std::string_view message, const Visit& visit) {
+  auto read_entry = [&](std::string_view entry) {
+    std::string_view key;
+    std::string_view value;
+    auto take = [&](uint64_t tag, std::string_view body) {
+      if (tag == Tag(1)) key = body;
+      if (tag == Tag(2)) value = body;
+      return true;
+    };
+    return ForEachField(entry, take) && visit(key, value);
+  };
+  return ForEachOf(number, message,
+                   [&](std::string_view map) { return ForEachOf(1, map, read_entry); });
+}
+
+// Of the list that is this field of a Feature.
+DType DTypeOfList(uint64_t tag) {
+  if (tag == Tag(1)) return DType::kString;
+  if (tag == Tag(2)) return DType::kFloat;
+  return tag == Tag(3) ? DType::kInt64 : DType::kUnknown;
+}
+
+// Calls `visit` with each string, or with the bytes of each run of numbers.
+template <typename Visit>
+bool ForEachRun(DType dtype, std::string_view list, const Visit& visit) {
+  uint64_t unpacked = Tag(1);
+  if (dtype != DType::kString) unpacked = Tag(1, dtype == DType::kFloat ? kFixed32 : kVarint);
+  return ForEachField(list, [&](uint64_t tag, std::string_view run) {
+    return (tag != Tag(1) && tag != unpacked) || visit(run);
+  });
+}
+
+bool CountElements(DType dtype, std::string_view run, int64_t& count) {
+  if (dtype != DType::kInt64) {
+    count += dtype == DType::kString ? 1 : std::ssize(run) / 4;
+    return dtype == DType::kString || run.size() % 4 == 0;
   }
+  for (uint64_t number = 0; !run.empty(); ++count) {
+    if (!TakeVarint(run, number)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+// As in protobuf, a list extends one of its kind before it, and replaces one of another.
+std::optional<Feature> Feature::Parse(std::string_view message) {
+  Feature feature;
+  feature.present_ = true;
+  const char* field_start = message.data();
+  auto add_list = [&](uint64_t tag, std::string_view list) {
+    const char* const start = std::exchange(field_start, list.end());
+    const DType dtype = DTypeOfList(tag);
+    if (dtype == DType::kUnknown) return true;
+    if (std::exchange(feature.dtype_, dtype) != dtype) {
+      feature.lists_ = {start, message.end()};
+      feature.size_ = 0;
+    }
+    return ForEachRun(dtype, list, [&](std::string_view run) {
+      return CountElements(dtype, run, feature.size_);
+    });
+  };
+  return ForEachField(message, add_list) ? std::optional(feature) : std::nullopt;
 }
 
 void Feature::CopyTo(void* to) const {
-  auto copy = [](const auto& values, auto* out) { std::copy(values.begin(), values.end(), out); };
-  if (dtype_ == DType::kString) copy(message_->bytes_list().value(), static_cast<std::string*>(to));
-  if (dtype_ == DType::kFloat) copy(message_->float_list().value(), static_cast<float*>(to));
-  if (dtype_ == DType::kInt64) copy(message_->int64_list().value(), static_cast<int64_t*>(to));
+  int64_t next = 0;
+  auto copy = [&](std::string_view run) {
+    if (dtype_ == DType::kString) {
+      static_cast<std::string*>(to)[next++] = run;
+    } else if (dtype_ == DType::kFloat) {
+      std::ranges::copy(run, static_cast<char*>(to) + next);
+      next += std::ssize(run);
+    } else {
+      for (uint64_t number = 0; TakeVarint(run, number);)
+        static_cast<uint64_t*>(to)[next++] = number;
+    }
+    return true;
+  };
+  ForEachField(lists_, [&](uint64_t tag, std::string_view list) {
+    return DTypeOfList(tag) != dtype_ || ForEachRun(dtype_, list, copy);
+  });
+}
+
+// A key that comes again replaces the earlier one.
+bool Records::Record::Parse(std::string_view message, bool is_sequence) {
+  constexpr size_t kTypicalEntryBytes = 24;
+  constexpr size_t kMostReserved = 56;  // A long record may be one image.
+  features.reserve(std::min(message.size() / kTypicalEntryBytes, kMostReserved));
+  auto add_feature = [&](std::string_view key, std::string_view value) {
+    const std::optional<Feature> feature = Feature::Parse(value);
+    if (feature) features[key] = *feature;
+    return feature.has_value();
+  };
+  auto add_list = [&](std::string_view key, std::string_view value) {
+    std::vector<Feature>& steps = lists[key];
+    steps.clear();
+    return ForEachOf(1, value, [&](std::string_view step) {
+      return steps.emplace_back(Feature::Parse(step).value_or(Feature())).present();
+    });
+  };
+  return ForEachEntry(1, message, add_feature) &&
+         (!is_sequence || ForEachEntry(2, message, add_list));
 }
 
 absl::StatusOr<Records> Records::Parse(std::span<const std::string> serialized, bool are_sequences,
                                        ThreadPool& pool) {
-  constexpr int64_t kCyclesPerByte = 20;
-  const int64_t count = std::ssize(serialized);
-  auto messages = std::make_shared<Messages>();
-  messages->features.resize(count);
-  messages->lists.resize(count);
-  const int64_t typical_size = count == 0 ? 0 : std::ssize(serialized[0]);
-  pool.ParallelFor(count, kCyclesPerByte * (typical_size + 1), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) messages->Parse(i, serialized[i], are_sequences);
-  });
-  const auto malformed = std::ranges::find(messages->features, nullptr);
-  if (malformed != messages->features.end()) {
-    return Invalid("record ", malformed - messages->features.begin(), " is not a serialized ",
-                   are_sequences ? "SequenceExample" : "Example");
-  }
-  return Records(std::move(messages));
+  constexpr int64_t kCyclesPerByte = 6;
+  Records parsed;
+  std::vector<Record>& records = parsed.records_;
+  records.resize(serialized.size());
+  const int64_t typical_size = serialized.empty() ? 0 : std::ssize(serialized[0]);
+  pool.ParallelFor(std::ssize(records), kCyclesPerByte * (typical_size + 1),
+                   [&](int64_t begin, int64_t end) {
+                     for (int64_t i = begin; i < end; ++i)
+                       records[i].is_whole = records[i].Parse(serialized[i], are_sequences);
+                   });
+  const auto malformed = std::ranges::find(records, false, &Record::is_whole);
+  if (malformed == records.end()) return parsed;
+  return Invalid("record ", malformed - records.begin(), " is not a serialized ",
+                 are_sequences ? "SequenceExample" : "Example");
 }
 
-Feature Records::Find(int64_t record, const std::string& key) const {
-  const auto& features = messages_->features[record]->feature();
+Feature Records::Find(int64_t record, std::string_view key) const {
+  const auto& features = records_[record].features;
   const auto found = features.find(key);
-  return found == features.end() ? Feature() : Feature(found->second);
+  return found == features.end() ? Feature() : found->second;
 }
 
-bool Records::AppendSteps(int64_t record, const std::string& key,
-                          std::vector<Feature>& steps) const {
-  const auto& lists = messages_->lists[record]->feature_list();
+bool Records::AppendSteps(int64_t record, std::string_view key, std::vector<Feature>& steps) const {
+  const auto& lists = records_[record].lists;
   const auto found = lists.find(key);
   if (found == lists.end()) return false;
-  for (const tensorflow::Feature& step : found->second.feature()) steps.emplace_back(step);
+  steps.insert(steps.end(), found->second.begin(), found->second.end());
   return true;
 }
 

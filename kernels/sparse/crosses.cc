@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/limits.h"
 #include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
@@ -73,8 +74,8 @@ void ForEachRow(const Batch& batch,
 }
 
 absl::Status CheckBytes(double bytes) {
-  if (bytes <= kMaxTensorBytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("the crosses would take ", bytes, " bytes"));
+  if (bytes <= limits::tensor_bytes.value) return absl::OkStatus();
+  return limits::tensor_bytes.Refuse("the text of the crosses");
 }
 
 // Moves to the next pick, as an odometer does.

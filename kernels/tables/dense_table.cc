@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "graph/limits.h"
 #include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/tables/table.h"
@@ -67,7 +68,7 @@ class DenseTable final : public Table {
     ASSIGN_OR_RETURN(const int64_t count, CountKeys(entries.keys));
     int64_t needed = BucketCount();
     // The first test stops at a size that Rehash refuses.
-    while (needed <= kMaxTensorBytes &&
+    while (needed <= limits::tensor_bytes.value &&
            (size_ + count > needed * options_.max_load_factor || size_ + count > needed)) {
       needed *= 2;
     }

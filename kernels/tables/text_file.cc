@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "graph/limits.h"
 #include "kernels/text/numbers.h"
 
 namespace graphopt {
@@ -24,8 +25,8 @@ absl::StatusOr<std::vector<std::string>> ReadLines(const std::string& path, int6
   if (!file) return absl::ErrnoToStatus(errno, "cannot open it");
   std::vector<std::string> lines;
   for (std::string line; std::ssize(lines) != count;) {
-    if (bytes + (lines.size() * sizeof(std::string)) > kMaxTensorBytes) {
-      return absl::ResourceExhaustedError("it is over the limit of a tensor's size");
+    if (bytes + (lines.size() * sizeof(std::string)) > limits::tensor_bytes.value) {
+      return limits::tensor_bytes.Refuse("it");
     }
     if (!std::getline(file, line)) break;
     std::erase(line, '\r');

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "graph/limits.h"
 #include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/unsupported.h"
@@ -15,9 +16,8 @@ absl::StatusOr<std::string_view> StringScalar(const Tensor& tensor, std::string_
 }
 
 absl::Status CheckTextSize(double bytes) {
-  if (bytes <= kMaxTensorBytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the result's strings would be over the limit of ", kMaxTensorBytes >> 30, " GiB a tensor"));
+  if (bytes <= limits::tensor_bytes.value) return absl::OkStatus();
+  return limits::tensor_bytes.Refuse("the text of the result");
 }
 
 double TextSize(std::span<const std::string> strings) {

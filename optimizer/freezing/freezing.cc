@@ -205,9 +205,7 @@ NodeSpec ConstantSpec(std::string name, const Tensor& value) {
           .attrs = {{"dtype", value.dtype()}, {"value", value}}};
 }
 
-bool IsVariable(const NodeSpec& node) {
-  return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
-}
+bool IsVariable(const NodeSpec& node) { return OpHas(node.op, Trait::kVariable); }
 
 std::set<std::string> ReadOnlyVariables(const GraphSpec& graph,
                                         std::span<const std::string> exposed) {

@@ -51,8 +51,6 @@ bool IsWellConditioned(const OpDef& op, const Tensor& result) {
                  "Mean AvgPool Softmax LogSoftmax Exp Log Sqrt Tanh Sigmoid Softplus LeakyRelu");
 }
 
-bool IsShortFloat(DType dtype) { return dtype == DType::kHalf || dtype == DType::kBFloat16; }
-
 }  // namespace
 
 std::optional<Fidelity> FidelityOf(std::string_view op_name, std::span<const Term> inputs,

@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graph/function.h"
 #include "graph/link.h"
+#include "graph/ops/registry.h"
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
 #include "tools/cost/called_bodies.h"
@@ -50,7 +51,7 @@ void CountNodes(std::span<const NodeSpec> nodes, ModelSummary& summary) {
     ++summary.ops[node.op].nodes;
     const DType dtype = node.attrs.Type("dtype");
     if (!IsNumeric(dtype)) continue;
-    if (node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable") {
+    if (OpHas(node.op, Trait::kVariable)) {
       AddParameters(dtype, node.attrs.Get<Shape>("shape"), summary);
     } else if (node.op == "Const" && !IsIndex(dtype) && !first_values.contains(node.name)) {
       const auto& value = node.attrs.Get<Tensor>("value");

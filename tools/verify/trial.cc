@@ -103,7 +103,7 @@ absl::StatusOr<Answers> RunTrial(const Graph& graph, const Trial& trial) {
   Answers answers;
   ASSIGN_OR_RETURN(answers.fetched, run.callable->Run(run.feeds, {}));
   for (const Node* node : graph.nodes()) {
-    if (!node->Is("VarHandleOp") && !node->Is("VariableV2") && !node->Is("Variable")) continue;
+    if (!node->Has(Trait::kVariable)) continue;
     ASSIGN_OR_RETURN(answers.variables[node->name()], ReadVariable(*node, options));
   }
   return answers;
