@@ -13,11 +13,9 @@ cc_proto(
     srcs = ["graph.proto"],
 )
 
-# The exception: records are data, which kernels parse.
 cc_proto(
     name = "example",
     srcs = ["example.proto"],
-    visibility = ["//:from_kernels"],
 )
 
 cc_proto(
@@ -59,4 +57,24 @@ cc_proto(
         ":config",
         ":graph",
     ],
+)
+
+cc_proto(
+    name = "serving",
+    srcs = [
+        "serving.proto",
+        "serving_config.proto",
+    ],
+    deps = [
+        ":config",
+        ":graph",
+        ":saved_model",
+    ],
+)
+
+cc_proto(
+    name = "serving_services",
+    srcs = ["serving_services.proto"],
+    grpc = True,
+    deps = [":serving"],
 )

@@ -1,5 +1,7 @@
 load("//proto:proto.bzl", "cc_proto")
 
+package(default_visibility = ["//:from_server"])
+
 cc_library(
     name = "server",
     srcs = [
@@ -7,18 +9,21 @@ cc_library(
         "call_loop.h",
         "graphopt_service.cc",
         "health_service.cc",
+        "listening.cc",
+        "listening.h",
         "master_service.cc",
         "server.cc",
         "services.cc",
         "services.h",
+        "serving_services.cc",
         "step_call.h",
     ],
     hdrs = ["server.h"],
-    visibility = ["//:from_server"],
     deps = [
-        ":errors",
+        ":calls",
         ":health",
         ":session_table",
+        ":tls",
         ":translate",
         "//executor",
         "//graph",
@@ -30,6 +35,10 @@ cc_library(
         "//optimizer",
         "//proto:graphopt",
         "//proto:master",
+        "//proto:serving_services",
+        "//server/rest:http_server",
+        "//server/rest:routes",
+        "//server/serving",
         "@deps//:grpc",
     ],
 )
@@ -41,11 +50,28 @@ cc_proto(
 )
 
 cc_library(
-    name = "errors",
-    srcs = ["errors.cc"],
-    hdrs = ["errors.h"],
+    name = "tls",
+    hdrs = ["tls.h"],
+)
+
+cc_library(
+    name = "calls",
+    srcs = [
+        "calls.cc",
+        "errors.cc",
+        "metrics.cc",
+    ],
+    hdrs = [
+        "calls.h",
+        "errors.h",
+        "limits.h",
+        "metrics.h",
+    ],
     deps = [
+        "//executor:base",
+        "//graph:tensor",
         "@deps//:glog",
+        "@deps//:prometheus",
         "@deps//:protobuf",
     ],
 )
@@ -55,6 +81,7 @@ cc_library(
     srcs = ["session_table.cc"],
     hdrs = ["session_table.h"],
     deps = [
+        ":calls",
         "//executor",
         "//graph",
         "//graph:tensor",
@@ -85,7 +112,7 @@ cc_test(
     srcs = ["server_test.cc"],
     copts = ["-O0"],
     deps = [
-        ":errors",
+        ":calls",
         ":server",
         ":session_table",
         ":translate",

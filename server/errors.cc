@@ -21,14 +21,6 @@ std::string Shortened(std::string_view message) {
                       message.substr(message.size() - (kLongestMessage / 2)));
 }
 
-std::string AsUtf8(std::string text) {
-  for (size_t next = 0; next < text.size();) {
-    next += utf8_range::SpanStructurallyValid(std::string_view(text).substr(next));
-    if (next < text.size()) text[next++] = '?';
-  }
-  return text;
-}
-
 // The first name in the form of DescribeNode, or "".
 std::string_view BlamedNode(std::string_view message) {
   constexpr std::string_view kOpening = "node \"";
@@ -40,6 +32,14 @@ std::string_view BlamedNode(std::string_view message) {
 }
 
 }  // namespace
+
+std::string AsUtf8(std::string text) {
+  for (size_t next = 0; next < text.size();) {
+    next += utf8_range::SpanStructurallyValid(std::string_view(text).substr(next));
+    if (next < text.size()) text[next++] = '?';
+  }
+  return text;
+}
 
 absl::Status ReportFailure(std::string_view method, const absl::Status& status) {
   std::string message = Shortened(status.message());

@@ -129,12 +129,12 @@ class GraphoptService final : public v1::Graphopt::Service {
 
   grpc::Status Optimize(grpc::ServerContext* /*context*/, const v1::OptimizeRequest* request,
                         v1::OptimizeResponse* response) override {
-    return Answer("Optimize", OptimizeOnce(Owned(request), *response));
+    return Answer("Optimize", [&] { return OptimizeOnce(Owned(request), *response); });
   }
 
   grpc::Status Run(grpc::ServerContext* context, const v1::RunRequest* request,
                    v1::RunResponse* response) override {
-    return Answer("Run", RunOnce(*context, Owned(request), *response));
+    return Answer("Run", [&] { return RunOnce(*context, Owned(request), *response); });
   }
 
  private:

@@ -17,7 +17,11 @@ namespace health = grpc::health::v1;
 
 class HealthService final : public health::Health::Service {
  public:
-  explicit HealthService(std::stop_token stopping) : stopping_(std::move(stopping)) {}
+  HealthService(std::set<std::string> services, std::function<bool()> is_ready,
+                std::stop_token stopping)
+      : services_(std::move(services)),
+        is_ready_(std::move(is_ready)),
+        stopping_(std::move(stopping)) {}
 
   grpc::Status Check(grpc::ServerContext* /*context*/, const health::HealthCheckRequest* request,
                      health::HealthCheckResponse* response) override {
@@ -30,32 +34,38 @@ class HealthService final : public health::Health::Service {
   grpc::Status Watch(grpc::ServerContext* context, const health::HealthCheckRequest* request,
                      grpc::ServerWriter<health::HealthCheckResponse>* writer) override {
     constexpr std::chrono::milliseconds kPollPeriod(250);
-    writer->Write(StatusOf(request->service()));
-    while (!stopping_.stop_requested() && !context->IsCancelled())
-      std::this_thread::sleep_for(kPollPeriod);
-    writer->Write(StatusOf(request->service()));
+    std::optional<int> last_sent;
+    for (bool is_last = false; !is_last; std::this_thread::sleep_for(kPollPeriod)) {
+      is_last = stopping_.stop_requested() || context->IsCancelled();
+      const health::HealthCheckResponse response = StatusOf(request->service());
+      if (std::exchange(last_sent, response.status()) != response.status()) writer->Write(response);
+    }
     return grpc::Status::OK;
   }
 
  private:
-  health::HealthCheckResponse StatusOf(std::string_view service) const {
+  health::HealthCheckResponse StatusOf(const std::string& service) const {
     health::HealthCheckResponse response;
-    response.set_status(stopping_.stop_requested() ? health::HealthCheckResponse::NOT_SERVING
-                                                   : health::HealthCheckResponse::SERVING);
-    if (!service.empty() && service != "tensorflow.MasterService" &&
-        service != "graphopt.v1.Graphopt") {
+    response.set_status(is_ready_() ? health::HealthCheckResponse::SERVING
+                                    : health::HealthCheckResponse::NOT_SERVING);
+    if (!service.empty() && !services_.contains(service)) {
       response.set_status(health::HealthCheckResponse::SERVICE_UNKNOWN);
     }
     return response;
   }
 
-  std::stop_token stopping_;
+  const std::set<std::string> services_;
+  const std::function<bool()> is_ready_;
+  const std::stop_token stopping_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeHealthService(std::stop_token stopping) {
-  return std::make_unique<HealthService>(std::move(stopping));
+std::unique_ptr<grpc::Service> MakeHealthService(std::set<std::string> services,
+                                                 std::function<bool()> is_ready,
+                                                 std::stop_token stopping) {
+  return std::make_unique<HealthService>(std::move(services), std::move(is_ready),
+                                         std::move(stopping));
 }
 
 }  // namespace graphopt

@@ -5,7 +5,6 @@
 #include "kernels/gpu/gpu.h"
 #include "kernels/resources.h"
 #include "proto/master.grpc.pb.h"
-#include "server/errors.h"
 #include "server/services.h"
 #include "server/step_call.h"
 #include "server/translate.h"
@@ -41,23 +40,24 @@ class MasterService final : public SteppingService, public Methods {
 
   grpc::Status CreateSession(ServerContext* /*context*/, const tf::CreateSessionRequest* request,
                              tf::CreateSessionResponse* response) override {
-    return Answer("CreateSession", Create(Owned(request), *response));
+    return Answer("CreateSession", [&] { return Create(Owned(request), *response); });
   }
 
   grpc::Status ExtendSession(ServerContext* /*context*/, const tf::ExtendSessionRequest* request,
                              tf::ExtendSessionResponse* response) override {
-    return Answer("ExtendSession", Extend(Owned(request), *response));
+    return Answer("ExtendSession", [&] { return Extend(Owned(request), *response); });
   }
 
   grpc::Status PartialRunSetup(ServerContext* /*context*/,
                                const tf::PartialRunSetupRequest* request,
                                tf::PartialRunSetupResponse* response) override {
-    return Answer("PartialRunSetup", SetUp(*request, *response));
+    return Answer("PartialRunSetup", [&] { return SetUp(*request, *response); });
   }
 
   grpc::Status CloseSession(ServerContext* /*context*/, const tf::CloseSessionRequest* request,
                             tf::CloseSessionResponse* /*response*/) override {
-    return Answer("CloseSession", sessions_.Close(request->session_handle()));
+    auto close = [&] { return sessions_.Close(request->session_handle()); };
+    return Answer("CloseSession", close, Admission::kAlways);
   }
 
   grpc::Status ListDevices(ServerContext* /*context*/, const tf::ListDevicesRequest* request,
@@ -65,7 +65,7 @@ class MasterService final : public SteppingService, public Methods {
     std::span<gpu::Gpu* const> gpus = defaults_.gpus;
     if (!request->session_handle().empty()) {
       const auto session = sessions_.Find(request->session_handle());
-      if (!session.ok()) return Answer("ListDevices", session.status());
+      if (!session.ok()) return Answer("ListDevices", [&] { return session.status(); });
       gpus = gpus.first((*session)->gpu_count());
     }
     tf::DeviceAttributes& cpu = *response->add_local_device();
@@ -91,31 +91,32 @@ class MasterService final : public SteppingService, public Methods {
 
   grpc::Status MakeCallable(ServerContext* /*context*/, const tf::MakeCallableRequest* request,
                             tf::MakeCallableResponse* response) override {
-    return Answer("MakeCallable", Make(*request, *response));
+    return Answer("MakeCallable", [&] { return Make(*request, *response); });
   }
 
   grpc::Status ReleaseCallable(ServerContext* /*context*/,
                                const tf::ReleaseCallableRequest* request,
                                tf::ReleaseCallableResponse* /*response*/) override {
-    const auto session = sessions_.Find(request->session_handle());
-    return Answer("ReleaseCallable",
-                  session.ok() ? (*session)->Release(request->handle()) : session.status());
+    auto release = [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session_handle()));
+      return session->Release(request->handle());
+    };
+    return Answer("ReleaseCallable", release, Admission::kAlways);
   }
 
  private:
   grpc::Status AnswerStep(const ServerContext& context, tf::RunStepRequest& request,
                           tf::RunStepResponse& response) {
-    const absl::Status status = Step(context, request, response);
-    if (status.ok() || !request.store_errors_in_response_body()) return Answer("RunStep", status);
-    const absl::Status failure = ReportFailure("RunStep", status);
-    response.set_status_code(static_cast<tf::error::Code>(failure.code()));
-    response.set_status_error_message(failure.message());
+    grpc::Status status = Answer("RunStep", [&] { return Step(context, request, response); });
+    if (status.ok() || !request.store_errors_in_response_body()) return status;
+    response.set_status_code(static_cast<tf::error::Code>(status.error_code()));
+    response.set_status_error_message(status.error_message());
     return grpc::Status::OK;
   }
 
   grpc::Status AnswerCall(const ServerContext& context, tf::RunCallableRequest& request,
                           tf::RunCallableResponse& response) {
-    return Answer("RunCallable", Call(context, request, response));
+    return Answer("RunCallable", [&] { return Call(context, request, response); });
   }
 
   absl::Status Create(tf::CreateSessionRequest& request, tf::CreateSessionResponse& response) {
@@ -124,7 +125,7 @@ class MasterService final : public SteppingService, public Methods {
     ASSIGN_OR_RETURN(GraphSpec graph, TakeGraph(*request.mutable_graph_def()));
     ASSIGN_OR_RETURN(auto session, ClientSession::Create(std::move(graph), std::move(options),
                                                          PlacementOnArrival(request.config())));
-    response.set_session_handle(sessions_.Add(std::move(session)));
+    ASSIGN_OR_RETURN(*response.mutable_session_handle(), sessions_.Add(std::move(session)));
     return absl::OkStatus();
   }
 

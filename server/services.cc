@@ -5,49 +5,19 @@
 #include "absl/time/clock.h"
 #include "graph/io/graph_proto.h"
 #include "graph/status_macros.h"
-#include "server/errors.h"
 #include "server/translate.h"
 
 namespace graphopt {
-namespace {
 
-class Watchdog {
- public:
-  Watchdog(const grpc::ServerContext& context, const ClientSession& session, absl::Duration timeout)
-      : context_(context), session_(session) {
-    const absl::Time now = absl::Now();
-    deadline_ = std::min(now + timeout, absl::FromChrono(context.deadline()));
-    next_poll_nanos_ = absl::ToUnixNanos(now) + kPollNanos;
-  }
+grpc::Status Answer(std::string_view method, absl::FunctionRef<absl::Status()> work,
+                    Admission admission) {
+  const absl::Status status = ServeCall(method, work, admission);
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
 
-  absl::Status Check() {
-    if (session_.closed()) return absl::CancelledError("the session was closed");
-    const int64_t now = absl::GetCurrentTimeNanos();
-    if (now < next_poll_nanos_.load(std::memory_order_relaxed)) return absl::OkStatus();
-    next_poll_nanos_.store(now + kPollNanos, std::memory_order_relaxed);
-    if (absl::FromUnixNanos(now) >= deadline_) {
-      return absl::DeadlineExceededError("the run passed its deadline");
-    }
-    return context_.IsCancelled() ? absl::CancelledError("the call was cancelled")
-                                  : absl::OkStatus();
-  }
-
- private:
-  // Asking gRPC costs more than a small step does.
-  static constexpr int64_t kPollNanos = 2'000'000;
-
-  const grpc::ServerContext& context_;
-  const ClientSession& session_;
-  absl::Time deadline_;
-  std::atomic<int64_t> next_poll_nanos_;
-};
-
-}  // namespace
-
-grpc::Status Answer(std::string_view method, const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  const absl::Status failure = ReportFailure(method, status);
-  return {static_cast<grpc::StatusCode>(failure.code()), std::string(failure.message())};
+Watchdog WatchdogOf(const grpc::ServerContext& context, absl::Duration timeout) {
+  return {std::min(absl::Now() + timeout, absl::FromChrono(context.deadline())),
+          [&context] { return context.IsCancelled(); }};
 }
 
 absl::StatusOr<RunOutcome> RunForClient(const grpc::ServerContext& context,
@@ -65,10 +35,13 @@ absl::StatusOr<RunOutcome> RunForClient(const grpc::ServerContext& context,
 absl::StatusOr<RunOutcome> WorkForClient(const grpc::ServerContext& context,
                                          const ClientSession& session, const RunWishes& wishes,
                                          ClientWork work, tensorflow::RunMetadata& metadata) {
-  Watchdog watchdog(context, session, wishes.timeout);
+  Watchdog watchdog = WatchdogOf(context, wishes.timeout);
+  auto interruption = [&] {
+    return session.closed() ? absl::CancelledError("the session was closed") : watchdog.Check();
+  };
   RunOutcome outcome;
   const RunOptions options{.trace = wishes.step_stats ? &outcome.trace : nullptr,
-                           .interruption = [&watchdog] { return watchdog.Check(); }};
+                           .interruption = interruption};
   ASSIGN_OR_RETURN(outcome.results, work(options));
   RETURN_IF_ERROR(CheckResultSize(outcome.results));
   if (wishes.step_stats) TraceToProto(outcome.trace, *metadata.mutable_step_stats());

@@ -3,9 +3,12 @@
 
 // The services, and what their methods share.
 
+#include <functional>
 #include <memory>
+#include <set>
 #include <span>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -14,9 +17,12 @@
 #include "grpcpp/server_context.h"
 #include "proto/config.pb.h"
 #include "server/call_loop.h"
+#include "server/calls.h"
 #include "server/session_table.h"
 
 namespace graphopt {
+
+class ModelManager;
 
 // Its methods that run a step are answered by a CallLoop, and the others by gRPC's threads.
 class SteppingService {
@@ -27,7 +33,12 @@ class SteppingService {
 };
 
 std::unique_ptr<SteppingService> MakeMasterService(const SessionOptions& defaults);
-std::unique_ptr<grpc::Service> MakeHealthService(std::stop_token stopping);
+// `services` are the names that it knows. Its streams end with `stopping`.
+std::unique_ptr<grpc::Service> MakeHealthService(std::set<std::string> services,
+                                                 std::function<bool()> is_ready,
+                                                 std::stop_token stopping);
+std::unique_ptr<SteppingService> MakePredictionService(const ModelManager& models);
+std::unique_ptr<grpc::Service> MakeModelService(ModelManager& models);
 std::unique_ptr<grpc::Service> MakeGraphoptService(const SessionOptions& defaults);
 
 // gRPC parses each call's request into a message of its own that nothing reads afterwards, so a
@@ -37,8 +48,12 @@ Request& Owned(const Request* request) {
   return const_cast<Request&>(*request);
 }
 
-// Reports a failure through ReportFailure.
-grpc::Status Answer(std::string_view method, const absl::Status& status);
+// ServeCall, for gRPC.
+grpc::Status Answer(std::string_view method, absl::FunctionRef<absl::Status()> work,
+                    Admission admission = Admission::kLimited);
+
+Watchdog WatchdogOf(const grpc::ServerContext& context,
+                    absl::Duration timeout = absl::InfiniteDuration());
 
 struct RunOutcome {
   std::vector<Tensor> results;

@@ -7,6 +7,7 @@
 #include "graph/names.h"
 #include "graph/ops/registry.h"
 #include "graph/status_macros.h"
+#include "server/metrics.h"
 
 namespace graphopt {
 namespace {
@@ -131,7 +132,7 @@ absl::Status ClientSession::Admit(int64_t request_id) {
   return absl::OkStatus();
 }
 
-std::string SessionTable::Add(std::shared_ptr<ClientSession> session) {
+absl::StatusOr<std::string> SessionTable::Add(std::shared_ptr<ClientSession> session) {
   // Declared first: ending a session can take a while, and must not hold up the others.
   std::vector<Entries::node_type> expired;
   const std::scoped_lock lock(mutex_);
@@ -142,16 +143,19 @@ std::string SessionTable::Add(std::shared_ptr<ClientSession> session) {
     LOG(INFO) << "session " << entry->first << " expired";
     expired.push_back(entries_.extract(entry));
   }
-  const std::string handle = absl::StrCat(absl::Hex(random_(), absl::kZeroPad16));
+  if (std::ssize(entries_) >= limits::sessions.value)
+    return limits::sessions.Refuse("one more session");
+  std::string handle = absl::StrCat(absl::Hex(random_(), absl::kZeroPad16));
   entries_[handle] = {std::move(session), now};
+  gauges.sessions = std::ssize(entries_);
   LOG(INFO) << "session " << handle << " created; " << entries_.size() << " open";
   return handle;
 }
 
 absl::Status SessionTable::UnknownHandle(std::string_view handle) const {
-  return absl::AbortedError(absl::StrCat("there is no session \"", handle,
-                                         "\": it was closed or reset, was unused for ", idle_limit_,
-                                         ", or the server has restarted"));
+  return absl::AbortedError(absl::StrCat(
+      "there is no session \"", handle, "\": it was closed or reset, was unused for ", idle_limit_,
+      " (--", limits::idle_seconds.flag, "), or the server has restarted"));
 }
 
 absl::StatusOr<std::shared_ptr<ClientSession>> SessionTable::Find(std::string_view handle) {
@@ -165,6 +169,7 @@ absl::StatusOr<std::shared_ptr<ClientSession>> SessionTable::Find(std::string_vi
 absl::Status SessionTable::Close(std::string_view handle) {
   std::unique_lock lock(mutex_);
   const Entries::node_type entry = entries_.extract(handle);
+  gauges.sessions = std::ssize(entries_);
   lock.unlock();
   if (entry.empty()) return UnknownHandle(handle);
   entry.mapped().session->Close();
@@ -175,6 +180,7 @@ absl::Status SessionTable::Close(std::string_view handle) {
 void SessionTable::CloseAll() {
   std::unique_lock lock(mutex_);
   const Entries all = std::exchange(entries_, {});
+  gauges.sessions = 0;
   lock.unlock();
   for (const auto& [handle, entry] : all) entry.session->Close();
   LOG(INFO) << "reset closed " << all.size() << " sessions";

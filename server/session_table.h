@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "executor/session.h"
+#include "server/limits.h"
 
 namespace graphopt {
 
@@ -90,10 +91,11 @@ class ClientSession {
 class SessionTable {
  public:
   // A client that is killed never closes its session, so Add drops those that are long unused.
-  explicit SessionTable(absl::Duration idle_limit = absl::Hours(24)) : idle_limit_(idle_limit) {}
+  explicit SessionTable(absl::Duration idle_limit = absl::Seconds(limits::idle_seconds.value))
+      : idle_limit_(idle_limit) {}
 
   // Returns a random handle, so that one from before a restart finds no other client's session.
-  std::string Add(std::shared_ptr<ClientSession> session);
+  absl::StatusOr<std::string> Add(std::shared_ptr<ClientSession> session);
   absl::StatusOr<std::shared_ptr<ClientSession>> Find(std::string_view handle);
   // Its running steps end with CANCELLED.
   absl::Status Close(std::string_view handle);

@@ -45,12 +45,7 @@ class StepCall {
     }
     Await(method_, loop_);
     Response response;
-    grpc::Status status;
-    try {
-      status = method_.answer(context_, request_, response);
-    } catch (const std::bad_alloc&) {
-      status = {grpc::StatusCode::RESOURCE_EXHAUSTED, "the server is out of memory"};
-    }
+    const grpc::Status status = method_.answer(context_, request_, response);
     writer_.Finish(response, status, &released_);
   }
 

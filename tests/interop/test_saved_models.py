@@ -146,6 +146,19 @@ def test_a_damaged_checkpoint_is_named(model, tmp_path, name, spoil, cause):
     run(model, tmp_path, fails=cause)
 
 
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [
+        ("variables/variables", "part of a checkpoint"),
+        ("variables/variables.index", "part of a checkpoint"),
+        ("variables/variables.data-00000-of-00001", "part of a checkpoint"),
+        ("..", "but holds one; give"),
+    ],
+)
+def test_what_lies_near_a_model_is_told_from_one(model, path, advice):
+    graphopt("inspect", model / path, fails=advice)
+
+
 def test_an_asset_cannot_leave_its_model(model, tmp_path):
     saved = SavedModel.FromString((model / "saved_model.pb").read_bytes())
     saved.meta_graphs[0].asset_file_def[0].filename = "../../note.txt"

@@ -3,6 +3,8 @@
   execute    steady step, time to the first result and peak memory
   optimize   optimizer time and nodes left, beside Grappler
   serve      steps from a stock client: a scalar one, and batches of random sizes
+  batching   Predict from 16 clients, with and without batching, beside stock TensorFlow
+  large      peak memory in optimizing and serving a SavedModel of 3 GB
 
 By default all modes run, on the nine workloads; `others` stands for the models of other kinds.
  Tables go to standard output, as Markdown.
@@ -15,6 +17,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from tools.bench import execute, optimize
@@ -68,7 +71,17 @@ def compare_servers(_cases: list[Case], _settings: Settings) -> bool:
     return True
 
 
-MODES = {"execute": execute.compare, "optimize": optimize.compare, "serve": compare_servers}
+def script(module: str) -> Callable[[list[Case], Settings], bool]:
+    return lambda _cases, _settings: subprocess.call([sys.executable, "-m", module]) == 0
+
+
+MODES = {
+    "execute": execute.compare,
+    "optimize": optimize.compare,
+    "serve": compare_servers,
+    "batching": script("tools.bench.batching"),
+    "large": script("tools.bench.large_model"),
+}
 
 
 def describe_machine() -> str:
@@ -96,6 +109,8 @@ def parse_arguments() -> tuple[list[str], list[str], Settings]:
     modes = [mode for mode in MODES if mode in args.words] or list(MODES)
     words = args.words + (OTHER_KINDS if "others" in args.words else [])
     names = [name for name in WORKLOADS + OTHER_KINDS if name in words] or WORKLOADS
+    if not {"execute", "optimize"} & set(modes):
+        names = []
     return modes, names, Settings(peers, not args.peers_only, args.seconds, args.flag)
 
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "absl/strings/numbers.h"
 #include "graph/status_macros.h"
 #include "tools/cli/job.h"
 #include "tools/cli/profile.h"
@@ -60,14 +59,6 @@ class Timings {
   double least_ = INFINITY;
   int64_t count_ = 0;
 };
-
-absl::StatusOr<double> SecondsFrom(const Arguments& arguments) {
-  const std::string text = arguments.Last(kSecondsFlag, "2");
-  double seconds = 0;
-  if (absl::SimpleAtod(text, &seconds) && std::isfinite(seconds) && seconds >= 0) return seconds;
-  return UsageError(
-      absl::StrCat("--seconds takes a number that is not negative, not \"", text, "\""));
-}
 
 // Leaves the last run's fetches in `results`.
 absl::StatusOr<Timings> TimeRuns(const Job& job, double seconds, int fewest_runs,
@@ -123,7 +114,7 @@ void PrintTables(Timings& timings, double first_result, const Profile* profile) 
 }
 
 absl::Status Bench(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const double seconds, SecondsFrom(arguments));
+  ASSIGN_OR_RETURN(const double seconds, arguments.Number(kSecondsFlag, 2));
   const bool labels = arguments.Has(kLabelsFlag);
   if (arguments.Has(kJsonFlag) && labels) return UsageError("--json cannot go with --labels");
   Progress progress("loading");

@@ -3,9 +3,11 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -121,6 +123,30 @@ std::vector<std::string> Arguments::All(const Flag& flag) const {
 
 std::string Arguments::Last(const Flag& flag, std::string_view otherwise) const {
   return Has(flag) ? values.at(flag.name).back() : std::string(otherwise);
+}
+
+absl::StatusOr<double> Arguments::Number(const Flag& flag, double otherwise) const {
+  if (!Has(flag)) return otherwise;
+  double number = 0;
+  if (absl::SimpleAtod(Last(flag), &number) && std::isfinite(number) && number >= 0) return number;
+  return UsageError(absl::StrCat("--", flag.name, " takes a number that is not negative, not \"",
+                                 Last(flag), "\""));
+}
+
+absl::StatusOr<absl::Duration> Arguments::Seconds(const Flag& flag,
+                                                  absl::Duration otherwise) const {
+  constexpr double kMost = 1e9;  // Clocks can still add it.
+  ASSIGN_OR_RETURN(const double seconds, Number(flag, absl::ToDoubleSeconds(otherwise)));
+  return absl::Seconds(std::min(seconds, kMost));
+}
+
+absl::StatusOr<int64_t> Arguments::Integer(const Flag& flag, int64_t otherwise, int64_t least,
+                                           int64_t most) const {
+  if (!Has(flag)) return otherwise;
+  int64_t number = 0;
+  if (absl::SimpleAtoi(Last(flag), &number) && number >= least && number <= most) return number;
+  return UsageError(absl::StrCat("--", flag.name, " takes a number from ", least, " to ", most,
+                                 ", not \"", Last(flag), "\""));
 }
 
 absl::StatusOr<Arguments> ParseArguments(const Command& command, std::span<char* const> words) {

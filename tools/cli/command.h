@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 namespace graphopt {
 
@@ -26,6 +27,11 @@ struct Arguments {
   // One for each time that the flag was given.
   std::vector<std::string> All(const Flag& flag) const;
   std::string Last(const Flag& flag, std::string_view otherwise = "") const;
+  // The last value as a number, or a usage error. The first two take none that is negative.
+  absl::StatusOr<double> Number(const Flag& flag, double otherwise) const;
+  absl::StatusOr<absl::Duration> Seconds(const Flag& flag, absl::Duration otherwise) const;
+  absl::StatusOr<int64_t> Integer(const Flag& flag, int64_t otherwise, int64_t least,
+                                  int64_t most) const;
 
   bool wants_help = false;
   std::vector<std::string> operands;

@@ -8,11 +8,14 @@
 #include "graph/names.h"
 #include "graph/status_macros.h"
 #include "tools/cli/command.h"
+#include "tools/cli/completion.h"
+#include "tools/cli/limit_flags.h"
 #include "tools/cli/subcommands.h"
 
 namespace graphopt {
 namespace {
 
+constexpr std::string_view kVersion = "1.0.0";
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
 
@@ -31,12 +34,13 @@ Examples:
   graphopt test tests/golden
 
 'graphopt COMMAND --help' shows a command's flags and more examples.
+'graphopt --version' prints the version, and 'graphopt --completion' a script for bash or zsh.
 )";
 }
 
 absl::StatusOr<const Command*> CommandNamed(std::span<const Command> commands,
                                             std::string_view name) {
-  std::vector<std::string_view> names = {"--help"};
+  std::vector<std::string_view> names = {"--help", "--version", "--completion"};
   for (const Command& command : commands) {
     if (command.name == name) return &command;
     names.push_back(command.name);
@@ -46,6 +50,7 @@ absl::StatusOr<const Command*> CommandNamed(std::span<const Command> commands,
 
 absl::Status Execute(const Command& command, std::span<char* const> words) {
   ASSIGN_OR_RETURN(const Arguments arguments, ParseArguments(command, words));
+  RETURN_IF_ERROR(ApplyLimitFlags(GraphLimits(), arguments));
   if (!arguments.wants_help) return command.run(arguments);
   std::cout << HelpFor(command);
   return absl::OkStatus();
@@ -66,9 +71,11 @@ int Conclude(absl::Status status, std::string_view invocation) {
 }
 
 int Main(std::span<char* const> words) {
-  const std::vector<Command> commands = {InspectCommand(), OptimizeCommand(), CompareCommand(),
-                                         RunCommand(),     BenchCommand(),    ServeCommand(),
-                                         TestCommand(),    OpsCommand(),      RulesCommand()};
+  std::vector<Command> commands = {InspectCommand(), OptimizeCommand(), CompareCommand(),
+                                   RunCommand(),     BenchCommand(),    ServeCommand(),
+                                   TestCommand()};
+  for (Command& command : commands) AddLimitFlags(GraphLimits(), command);
+  commands.insert(commands.end(), {OpsCommand(), RulesCommand()});
   if (words.size() < 2) {
     std::cerr << Overview(commands);
     return kExitUsage;
@@ -76,6 +83,11 @@ int Main(std::span<char* const> words) {
   const std::string_view name = words[1];
   if (name == "--help" || name == "-h" || name == "help") {
     std::cout << Overview(commands);
+    return Conclude(absl::OkStatus(), "graphopt");
+  }
+  if (name == "--version" || name == "--completion") {
+    std::cout << (name == "--version" ? absl::StrCat("graphopt ", kVersion, "\n")
+                                      : CompletionScript(commands));
     return Conclude(absl::OkStatus(), "graphopt");
   }
   const absl::StatusOr<const Command*> command = CommandNamed(commands, name);

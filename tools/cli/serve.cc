@@ -1,12 +1,20 @@
-#include <pthread.h>
-
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <iostream>
+#include <memory>
+#include <string>
 
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "glog/logging.h"
+#include "graph/io/file.h"
 #include "graph/status_macros.h"
+#include "server/limits.h"
 #include "server/server.h"
+#include "tools/cli/limit_flags.h"
 #include "tools/cli/model_flags.h"
+#include "tools/cli/serving_flags.h"
 #include "tools/cli/session_flags.h"
 #include "tools/cli/subcommands.h"
 
@@ -16,6 +24,51 @@ namespace {
 constexpr Flag kListenFlag = {
     "listen", "HOST:PORT",
     "Where to listen. The default is 127.0.0.1:2222. Port 0 picks a free one."};
+constexpr Flag kHttpListenFlag = {
+    "http-listen", "HOST:PORT",
+    "Where to serve REST, probes and metrics. Port 0 picks a free one."};
+constexpr Flag kTlsCertFlag = {"tls-cert", "FILE", "Speak TLS on both ports, with this PEM chain."};
+constexpr Flag kTlsKeyFlag = {"tls-key", "FILE", "The certificate's private key."};
+constexpr Flag kTlsClientCaFlag = {"tls-client-ca", "FILE",
+                                   "Admit only clients whose certificate this authority signed."};
+constexpr Flag kDrainDelayFlag = {
+    "drain-delay", "SECONDS",
+    "After SIGTERM, go on serving for so long while probes say not ready. The default is 0."};
+constexpr Flag kDrainLimitFlag = {"drain-limit", "SECONDS",
+                                  "Then give running calls so long to end. The default is 25."};
+
+constexpr std::array kServerLimits = {&limits::request_bytes, &limits::concurrent_calls,
+                                      &limits::connections, &limits::sessions,
+                                      &limits::idle_seconds};
+
+absl::StatusOr<std::string> ReadPem(const Arguments& arguments, const Flag& flag) {
+  const std::string path = arguments.Last(flag);
+  if (path.empty()) return UsageError("TLS needs both --tls-cert and --tls-key");
+  ASSIGN_OR_RETURN(const std::string contents, ReadFile(path));
+  if (!absl::StrContains(contents, "-----BEGIN ")) return Invalid(path, " is not in PEM form");
+  return std::string(WithoutByteOrderMark(contents));
+}
+
+absl::StatusOr<ServerOptions> OptionsFrom(const Arguments& arguments) {
+  ServerOptions options;
+  options.listen = arguments.Last(kListenFlag, options.listen);
+  options.http_listen = arguments.Last(kHttpListenFlag);
+  if (arguments.Has(kTlsCertFlag) || arguments.Has(kTlsKeyFlag) ||
+      arguments.Has(kTlsClientCaFlag)) {
+    TlsOptions& tls = options.tls.emplace();
+    ASSIGN_OR_RETURN(tls.certificate, ReadPem(arguments, kTlsCertFlag));
+    ASSIGN_OR_RETURN(tls.key, ReadPem(arguments, kTlsKeyFlag));
+    if (arguments.Has(kTlsClientCaFlag)) {
+      ASSIGN_OR_RETURN(tls.client_authority, ReadPem(arguments, kTlsClientCaFlag));
+    }
+  }
+  ASSIGN_OR_RETURN(options.drain_delay, arguments.Seconds(kDrainDelayFlag, options.drain_delay));
+  ASSIGN_OR_RETURN(options.drain_limit, arguments.Seconds(kDrainLimitFlag, options.drain_limit));
+  ASSIGN_OR_RETURN(options.session, SessionOptionsFrom(arguments));
+  ASSIGN_OR_RETURN(options.session.files, FileRootsFrom(arguments));
+  RETURN_IF_ERROR(ApplyServingFlags(arguments, arguments.Has(kListenFlag), options));
+  return options;
+}
 
 absl::Status Serve(const Arguments& arguments) {
   // Blocked before any thread starts, a GPU's driver's too, so that all inherit the mask and only
@@ -26,23 +79,16 @@ absl::Status Serve(const Arguments& arguments) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
-  ServerOptions options;
-  options.listen = arguments.Last(kListenFlag, options.listen);
-  ASSIGN_OR_RETURN(options.session, SessionOptionsFrom(arguments));
-
-  ASSIGN_OR_RETURN(options.session.files, FileRootsFrom(arguments));
-  // A misspelt pass is refused now, and not in each call.
-  Graph nothing;
-  RETURN_IF_ERROR(
-      Optimize(nothing, {}, {.only = options.session.only, .disabled = options.session.disabled})
-          .status());
-
+  RETURN_IF_ERROR(ApplyLimitFlags(kServerLimits, arguments));
+  ASSIGN_OR_RETURN(const ServerOptions options, OptionsFrom(arguments));
   FLAGS_logtostderr = true;
   google::InitGoogleLogging("graphopt");
   std::signal(SIGPIPE, SIG_IGN);  // A reader of the log may go away.
-
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
-  std::cout << "listening on " << server->address() << "\n" << std::flush;
+  std::cout << "listening on " << server->address() << "\n";
+  if (!options.http_listen.empty()) std::cout << "HTTP on " << server->http_address() << "\n";
+  std::cout << std::flush;
+
   int received = 0;
   sigwait(&stop_signals, &received);
   pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);  // A second signal ends it at once.
@@ -53,24 +99,28 @@ absl::Status Serve(const Arguments& arguments) {
 }  // namespace
 
 Command ServeCommand() {
-  return {
+  Command command = {
       .name = "serve",
-      .summary = "Serve TensorFlow sessions and the Optimize and Run calls over gRPC.",
-      .details = "It has no encryption and no authentication. SIGINT or SIGTERM ends it.",
-      .flags = {kListenFlag, kFileRootFlag, kJitFlag, kDeviceFlag, kThreadsFlag, kPassesFlag,
-                kDisableFlag},
+      .summary = "Serve TensorFlow sessions, TF Serving's API, and the Optimize and Run calls.",
+      .details = "SIGINT or SIGTERM drains it, and a second ends it at once.",
+      .flags = {kListenFlag, kHttpListenFlag, kTlsCertFlag, kTlsKeyFlag, kTlsClientCaFlag,
+                kDrainDelayFlag, kDrainLimitFlag, kFileRootFlag, kJitFlag, kDeviceFlag,
+                kThreadsFlag, kPassesFlag, kDisableFlag},
       .examples = R"(
   # Then, in Python: tf.compat.v1.Session("grpc://127.0.0.1:2222")
   graphopt serve
-
   # Pick a free port. The first line of output names it.
   graphopt serve --listen=127.0.0.1:0
-
+  # In place of tensorflow_model_server.
+  graphopt serve --port=8500 --rest_api_port=8501 --model_name=ranker --model_base_path=/models/ranker
   # See what a running server offers.
   grpcurl -plaintext 127.0.0.1:2222 list
 )",
       .run = Serve,
   };
+  std::ranges::copy(ServingFlags(), std::back_inserter(command.flags));
+  AddLimitFlags(kServerLimits, command);
+  return command;
 }
 
 }  // namespace graphopt

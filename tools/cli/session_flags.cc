@@ -3,7 +3,6 @@
 #include <glog/logging.h>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "graph/io/npy.h"
 #include "graph/status_macros.h"
@@ -40,13 +39,8 @@ absl::StatusOr<std::vector<gpu::Gpu*>> GpusFor(std::string_view device) {
 absl::Status ApplyThreadsFlag(const Arguments& arguments) {
   constexpr int kMostThreads = 1024;
   if (!arguments.Has(kThreadsFlag)) return absl::OkStatus();
-  const std::string text = arguments.Last(kThreadsFlag);
-  int threads = 0;
-  if (!absl::SimpleAtoi(text, &threads) || threads < 1 || threads > kMostThreads) {
-    return UsageError(
-        absl::StrCat("--threads takes a number from 1 to ", kMostThreads, ", not \"", text, "\""));
-  }
-  SetPoolThreads(threads);
+  ASSIGN_OR_RETURN(const int64_t threads, arguments.Integer(kThreadsFlag, 0, 1, kMostThreads));
+  SetPoolThreads(static_cast<int>(threads));
   return absl::OkStatus();
 }
 

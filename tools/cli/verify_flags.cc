@@ -24,12 +24,8 @@ absl::StatusOr<VerifyOptions> VerifyOptionsFrom(const Arguments& arguments, cons
     return UsageError(
         absl::StrCat("--seed takes a whole number that is not negative, not \"", text, "\""));
   }
-  if (const std::string text = arguments.Last(kToleranceFlag); !text.empty()) {
-    double& share = options.tolerance.emplace();
-    if (!absl::SimpleAtod(text, &share) || !std::isfinite(share) || share < 0) {
-      return UsageError(
-          absl::StrCat("--tolerance takes a number that is not negative, not \"", text, "\""));
-    }
+  if (arguments.Has(kToleranceFlag)) {
+    ASSIGN_OR_RETURN(options.tolerance, arguments.Number(kToleranceFlag, 0));
   }
   for (const std::string& value : arguments.All(feed_flag)) {
     const bool may_lack_file = feed_flag.value.ends_with(']');

@@ -1,8 +1,6 @@
 """Runs the GPU tests and the workloads: on the test device, and on hardware if there is any."""
 
 import argparse
-import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tools.bench.__main__ import WORKLOADS, load_workload
+from tools.dev.relocate import copy_program
 
 TESTS = Path("bazel-bin/tests/gpu/gpu_test")
 BUNDLE = "graphopt-gpu-check"
@@ -18,8 +17,7 @@ DISTINCT_WEIGHTS = 4099  # A prime, so that rows of a matrix differ.
 LAUNCHER = """#!/bin/sh
 # Takes GoogleTest's flags, such as --gtest_filter='Hardware*'.
 here=$(dirname "$(readlink -f "$0")")
-export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-exec "$here/gpu_test" "$here/workloads" "$@"
+exec "$here/bin/gpu_test" "$here/workloads" "$@"
 """
 
 
@@ -45,24 +43,12 @@ def copy_with_repeating_weights(source: Path, target: Path) -> None:
     (target / case.model.name).write_bytes(graph.SerializeToString())
 
 
-def copy_program(folder: Path) -> None:
-    """With the libraries of the toolchain that it needs. CUDA's are opened at run time."""
-    (folder / "lib").mkdir(parents=True)
-    needed = re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", TESTS], text=True))
-    toolchain = Path(os.environ["GRAPHOPT_TOOLCHAIN"]).resolve()
-    for library in map(Path, needed):
-        if library.resolve().is_relative_to(toolchain):
-            shutil.copy(library, folder / "lib")
-    strip = toolchain / "bin/x86_64-conda-linux-gnu-strip"
-    subprocess.check_call([strip, "-o", folder / TESTS.name, TESTS])
-    (folder / "run").write_text(LAUNCHER)
-    (folder / "run").chmod(0o755)
-
-
 def write_bundle(archive: Path) -> int:
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         folder = Path(scratch, BUNDLE)
-        copy_program(folder)
+        copy_program(TESTS, folder)
+        (folder / "run").write_text(LAUNCHER)
+        (folder / "run").chmod(0o755)
         for name in WORKLOADS:
             copy_with_repeating_weights(load_workload(name).folder, folder / "workloads" / name)
         draft = Path(shutil.make_archive(str(folder), "xztar", scratch, BUNDLE))

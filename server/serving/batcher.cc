@@ -1,0 +1,200 @@
+#include "server/serving/batcher.h"
+
+#include <algorithm>
+#include <new>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "graph/status_macros.h"
+#include "server/metrics.h"
+
+namespace graphopt {
+namespace {
+
+// How often a queued caller looks whether it has been cancelled.
+constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
+
+// The size of the first axis that all have, or 0.
+int64_t RowsOf(std::span<const Tensor> tensors) {
+  auto rows = [](const Tensor& tensor) { return tensor.rank() == 0 ? 0 : tensor.dims()[0]; };
+  const int64_t first = tensors.empty() ? 0 : rows(tensors[0]);
+  return std::ranges::count(tensors, first, rows) == std::ssize(tensors) ? first : 0;
+}
+
+bool HaveLikeRows(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() &&
+         std::ranges::equal(std::span(a.dims()).subspan(1), std::span(b.dims()).subspan(1));
+}
+
+absl::StatusOr<Tensor> WithRows(const Tensor& like, int64_t rows) {
+  Dims dims = like.dims();
+  dims[0] = rows;
+  return Tensor::Allocate(like.dtype(), std::move(dims));
+}
+
+void CopyRows(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row,
+              int64_t rows) {
+  const int64_t width = ElementCount(std::span(from.dims()).subspan(1));
+  auto copy = [&]<typename T>(int64_t step) {
+    std::copy_n(from.data<T>() + (from_row * step), rows * step, to.data<T>() + (to_row * step));
+  };
+  if (from.dtype() == DType::kString) return copy.operator()<std::string>(width);
+  copy.operator()<char>(width * static_cast<int64_t>(SizeOf(from.dtype())));
+}
+
+}  // namespace
+
+struct Batcher::Task {
+  enum class State : uint8_t { kQueued, kRunning, kAnswered, kAlone };
+
+  bool CanJoin(const Task& other) const {
+    return &callable == &other.callable && std::ranges::equal(feeds, other.feeds, HaveLikeRows);
+  }
+  absl::Status Interruption() const {
+    return options.interruption ? options.interruption() : absl::OkStatus();
+  }
+
+  const Callable& callable;
+  std::span<const Tensor> feeds;
+  const RunOptions& options;
+  int64_t rows;
+  absl::Time due;
+  State state = State::kQueued;
+  std::vector<Tensor> results;
+  std::condition_variable changed;
+  std::list<Task*>::iterator place;
+};
+
+absl::StatusOr<std::vector<Tensor>> Batcher::Run(const Callable& callable,
+                                                 std::span<const Tensor> feeds,
+                                                 const RunOptions& options) {
+  Task task = {callable, feeds, options, RowsOf(feeds), absl::Now() + options_.timeout};
+  if (task.rows > 0 && task.rows <= options_.max_rows) {
+    RETURN_IF_ERROR(AwaitBatch(task));
+    if (task.state == Task::State::kAnswered) return std::move(task.results);
+  }
+  return callable.Run(feeds, options);
+}
+
+absl::Status Batcher::AwaitBatch(Task& task) {
+  Lock lock(mutex_);
+  if (CeilDiv(queued_rows_ + task.rows, options_.max_rows) > options_.max_queued_batches) {
+    return absl::UnavailableError(absl::StrCat(
+        "the batching queue is full: max_enqueued_batches is ", options_.max_queued_batches));
+  }
+  task.place = queue_.insert(queue_.end(), &task);
+  queued_rows_ += task.rows;
+  gauges.queued_rows += task.rows;
+  if (queued_rows_ >= options_.max_rows) WakeFirst();
+  while (task.state == Task::State::kQueued) {
+    if (absl::Status status = task.Interruption(); !status.ok()) {
+      Dequeue(task);
+      WakeFirst();
+      return status;
+    }
+    const bool may_lead =
+        queue_.front() == &task && running_batches_ < options_.max_running_batches;
+    if (may_lead && IsDue(task)) {
+      Lead(task, lock);
+    } else {
+      const absl::Duration left = may_lead ? task.due - absl::Now() : kPollPeriod;
+      task.changed.wait_for(lock, absl::ToChronoNanoseconds(std::min(left, kPollPeriod)));
+    }
+  }
+  task.changed.wait(lock, [&] { return task.state != Task::State::kRunning; });
+  return absl::OkStatus();
+}
+
+bool Batcher::IsDue(const Task& first) const {
+  return queued_rows_ >= options_.max_rows || absl::Now() >= first.due;
+}
+
+std::vector<Batcher::Task*> Batcher::BatchOf(const Task& first) const {
+  std::vector<Task*> batch;
+  int64_t room = options_.max_rows;
+  for (Task* task : queue_) {
+    if (task->rows > room || !task->CanJoin(first)) continue;
+    batch.push_back(task);
+    room -= task->rows;
+  }
+  return batch;
+}
+
+void Batcher::Lead(const Task& first, Lock& lock) {
+  const std::vector<Task*> batch = BatchOf(first);
+  for (Task* task : batch) {
+    task->state = Task::State::kRunning;
+    Dequeue(*task);
+  }
+  ++running_batches_;
+  WakeFirst();
+  lock.unlock();
+  Task::State outcome = Task::State::kAlone;
+  try {
+    if (RunTogether(batch).ok()) outcome = Task::State::kAnswered;
+  } catch (const std::bad_alloc&) {  // The others must not be left waiting.
+    outcome = Task::State::kAlone;
+  }
+  lock.lock();
+  --running_batches_;
+  WakeFirst();
+  for (Task* task : batch) {
+    task->state = outcome;
+    task->changed.notify_one();
+  }
+}
+
+absl::Status Batcher::RunTogether(std::span<Task* const> batch) const {
+  const Task& first = *batch[0];
+  int64_t rows = 0;
+  for (const Task* task : batch) rows += task->rows;
+  CountBatch(rows);
+  const auto allowed = std::ranges::lower_bound(options_.allowed_sizes, rows);
+  const int64_t size = allowed == options_.allowed_sizes.end() ? rows : *allowed;
+  if (size == first.rows) {
+    ASSIGN_OR_RETURN(batch[0]->results, first.callable.Run(first.feeds, first.options));
+    return absl::OkStatus();
+  }
+
+  std::vector<Tensor> feeds(first.feeds.size());
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    ASSIGN_OR_RETURN(feeds[i], WithRows(first.feeds[i], size));
+    int64_t row = 0;
+    for (const Task* task : batch) {
+      CopyRows(task->feeds[i], 0, feeds[i], row, task->rows);
+      row += task->rows;
+    }
+    for (; row < size; ++row) CopyRows(first.feeds[i], 0, feeds[i], row, 1);
+  }
+  auto when_none_waits = [&] {
+    const bool is_wanted =
+        std::ranges::any_of(batch, [](const Task* task) { return task->Interruption().ok(); });
+    return is_wanted ? absl::OkStatus() : absl::CancelledError();
+  };
+  ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                   first.callable.Run(feeds, {.interruption = when_none_waits}));
+  if (RowsOf(results) != size) return absl::FailedPreconditionError("the results are no batch");
+
+  int64_t row = 0;
+  for (Task* task : batch) {
+    for (const Tensor& result : results) {
+      ASSIGN_OR_RETURN(task->results.emplace_back(), WithRows(result, task->rows));
+      CopyRows(result, row, task->results.back(), 0, task->rows);
+    }
+    row += task->rows;
+  }
+  return absl::OkStatus();
+}
+
+void Batcher::Dequeue(Task& task) {
+  queue_.erase(task.place);
+  queued_rows_ -= task.rows;
+  gauges.queued_rows -= task.rows;
+}
+
+void Batcher::WakeFirst() {
+  if (!queue_.empty()) queue_.front()->changed.notify_one();
+}
+
+}  // namespace graphopt
