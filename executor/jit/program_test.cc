@@ -93,6 +93,19 @@ TEST_F(ProgramTest, OneServesEveryBatch) {
     ExpectRight(*program, cluster, WithBatch(cluster.inputs, batch));
 }
 
+TEST_F(ProgramTest, WithLargeWeightsABatchIsPaddedToATile) {
+  const TestCluster cluster(R"(
+    x = Placeholder() : f32[?,1024]
+    w = Const(2) : f32[1024,2048]
+    product = MatMul(x, w)
+    y = Neg(product)
+  )",
+                            3);
+  const auto program = CompileForAnyBatch(cluster.region, cluster.inputs, cluster.runtime).value();
+  for (const int64_t batch : {3, 15, 16, 17, 39})
+    ExpectRight(*program, cluster, WithBatch(cluster.inputs, batch));
+}
+
 TEST_F(ProgramTest, ALargeBatchRunsInTiles) {
   const TestCluster cluster(kEmbeddingModel, 3);
   for (const int64_t batch : {1, 300, 1001}) {

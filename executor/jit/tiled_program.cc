@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <set>
@@ -29,6 +31,7 @@ size_t BytesOf(const Operand& tensor) { return ElementCount(tensor.dims) * SizeO
 Tiling::Tiling(const ItemFacts& item, int threads) : threads_(threads) {
   constexpr int64_t kUsesOfCachedWeight = 24;
   constexpr int64_t kUsesOfFetchedWeight = 96;
+  constexpr int64_t kUsesInFetch = 8;
   constexpr int64_t kLeastCyclesInShare = 20000;
   constexpr int64_t kLiveTensors = 3;
   const int64_t cache = SecondLevelCacheBytes();
@@ -40,6 +43,13 @@ Tiling::Tiling(const ItemFacts& item, int threads) : threads_(threads) {
       Over(32 * kLeastCyclesInShare, work));
   tile_ = std::max(2 * least_share_ - 1,
                    cache / 2 / std::max<int64_t>(kLiveTensors * item.largest_bytes, 1));
+  items_in_fetch_ =
+      weights_stay ? 0 : kUsesInFetch * item.shared_elements / std::max<int64_t>(work, 1);
+}
+
+bool Tiling::PadsTo(int64_t size, int64_t items) const {
+  const int fetches_saved = std::popcount(static_cast<uint64_t>(items)) - 1;
+  return 2 * items > size && size - items < items_in_fetch_ * fetches_saved;
 }
 
 int Tiling::SharesOf(int64_t batch) const {
@@ -119,14 +129,47 @@ bool TiledProgram::RunItems(int64_t begin, int64_t end, std::span<const Tensor* 
   for (size_t index = 0; index < tiles_.size(); ++index) {
     Binding& binding = bindings[index];
     binding.inputs.resize(inputs.size());
-    for (; begin + tiles_[index].size <= end; begin += tiles_[index].size) {
+    const Tile& tile = tiles_[index];
+    for (; begin < end; begin += tile.size) {
+      const int64_t items = std::min(end - begin, tile.size);
+      if (items < tile.size && (batch_ != kAnyBatch || !tiling_.PadsTo(tile.size, items))) break;
       for (size_t i = 0; i < inputs.size(); ++i)
         binding.inputs[i] = static_cast<char*>(inputs[i]->raw()) + (begin * input_bytes_[i]);
       for (size_t i = 0; i < outputs.size(); ++i)
         results[i] = static_cast<char*>(outputs[i].raw()) + (begin * output_bytes_[i]);
-      if (!tiles_[index].program->RunInto(results, arena, binding)) return false;
+      if (items < tile.size) return RunPadded(tile, items, results, arena, binding);
+      if (!tile.program->RunInto(results, arena, binding)) return false;
     }
   }
+  return true;
+}
+
+// Copies of the first item fill the tile, so that it fails only if the items do.
+bool TiledProgram::RunPadded(const Tile& tile, int64_t items, std::span<void* const> results,
+                             void* arena, Binding& binding) const {
+  size_t bytes = 0;
+  for (const auto* of_item : {&input_bytes_, &output_bytes_}) {
+    for (const size_t size : *of_item) bytes += AlignedSize(tile.size * size);
+  }
+  const std::shared_ptr<Buffer> scratch = Buffer::Allocate(bytes).value_or(nullptr);
+  if (scratch == nullptr) return false;
+  auto take = [&, next = static_cast<char*>(scratch->data())](size_t size) mutable {
+    return std::exchange(next, next + AlignedSize(tile.size * size));
+  };
+  for (size_t i = 0; i < input_bytes_.size(); ++i) {
+    const size_t size = input_bytes_[i];
+    if (size == 0) continue;
+    char* const padded = take(size);
+    std::memcpy(padded, binding.inputs[i], items * size);
+    for (int64_t item = items; item < tile.size; ++item)
+      std::memcpy(padded + (item * size), padded, size);
+    binding.inputs[i] = padded;
+  }
+  absl::InlinedVector<void*, 16> padded_results;
+  for (const size_t size : output_bytes_) padded_results.push_back(take(size));
+  if (!tile.program->RunInto(padded_results, arena, binding)) return false;
+  for (size_t i = 0; i < results.size(); ++i)
+    std::memcpy(results[i], padded_results[i], items * output_bytes_[i]);
   return true;
 }
 

@@ -23,11 +23,15 @@ class Tiling {
 
   // The sizes of tile that make up such a batch, or any for kAnyBatch. The largest comes first.
   std::vector<int64_t> TilesFor(int64_t batch) const;
+  // Whether `items` are done sooner in one tile of a larger `size` than in one for each of their
+  // binary digits.
+  bool PadsTo(int64_t size, int64_t items) const;
 
  private:
   int threads_;
   int64_t least_share_;
   int64_t tile_;
+  int64_t items_in_fetch_;  // What reading the weights from memory costs. 0 if they stay cached.
 };
 
 // Runs a batch tile by tile, each through a whole program for its size. A tile's tensors stay in
@@ -51,6 +55,8 @@ class TiledProgram final : public Program {
  private:
   bool RunItems(int64_t begin, int64_t end, std::span<const Tensor* const> inputs,
                 std::span<const Tensor> outputs, void* arena, std::span<Binding> bindings) const;
+  bool RunPadded(const Tile& tile, int64_t items, std::span<void* const> results, void* arena,
+                 Binding& binding) const;
 
   std::vector<Operand> open_inputs_;
   int64_t batch_;

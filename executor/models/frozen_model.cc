@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<FrozenModel::Holder>> Restore(Graph graph, const Froz
   for (const NodeSpec& node : nodes) {
     if (!HoldsState(node)) continue;
     const StateReading& reading =
-        readings.emplace_back(&node, AddStateReading(node, probes.nodes)).second;
+        readings.emplace_back(&node, AddStateReading(node, "freeze", probes.nodes)).second;
     if (!reading.is_set.empty()) tests.fetches.push_back(reading.is_set);
   }
   RETURN_IF_ERROR(LinkInto(graph, std::move(probes.nodes)));

@@ -38,10 +38,11 @@ void AddNames(const std::vector<std::string>& names, NodeSpec& op, std::vector<N
 
 bool HoldsState(const NodeSpec& node) { return IsVariable(node) || IsTable(node.op); }
 
-StateReading AddStateReading(const NodeSpec& holder, std::vector<NodeSpec>& nodes) {
+StateReading AddStateReading(const NodeSpec& holder, std::string_view purpose,
+                             std::vector<NodeSpec>& nodes) {
   auto add = [&](std::string_view part, const char* op, AttrMap attrs) {
     return nodes
-        .emplace_back(NodeSpec{.name = Scoped(holder.name, part),
+        .emplace_back(NodeSpec{.name = Scoped(holder.name, absl::StrCat(purpose, "/", part)),
                                .op = op,
                                .inputs = {holder.name},
                                .attrs = std::move(attrs)})
@@ -97,7 +98,7 @@ Saver AddSaver(std::span<const FrozenModel::Holder> holders, std::vector<NodeSpe
   std::vector<std::string> tensors;
   AttrList dtypes;
   for (const auto& [node, op, values] : holders) {
-    const StateReading reading = AddStateReading(*by_name.at(node), added);
+    const StateReading reading = AddStateReading(*by_name.at(node), "save", added);
     tensors.insert(tensors.end(), reading.values.begin(), reading.values.end());
     if (!IsTable(op))
       saver.variables.push_back(

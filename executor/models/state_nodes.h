@@ -22,8 +22,10 @@ struct StateReading {
   std::vector<std::string> values;  // A variable's value, or a table's keys and values.
 };
 
-// Adds the nodes that give those tensors.
-StateReading AddStateReading(const NodeSpec& holder, std::vector<NodeSpec>& nodes);
+// Adds the nodes that give those tensors. `purpose` keeps their names apart from those of a saver
+// that an earlier optimization added.
+StateReading AddStateReading(const NodeSpec& holder, std::string_view purpose,
+                             std::vector<NodeSpec>& nodes);
 
 // The constant with one of a holder's values.
 std::string StateValueName(std::string_view holder, size_t index);

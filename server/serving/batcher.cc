@@ -15,6 +15,8 @@ namespace {
 // How often a queued caller looks whether it has been cancelled.
 constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
 
+constexpr absl::Duration kLongestGathering = absl::Milliseconds(10);
+
 // The size of the first axis that all have, or 0.
 int64_t RowsOf(std::span<const Tensor> tensors) {
   auto rows = [](const Tensor& tensor) { return tensor.rank() == 0 ? 0 : tensor.dims()[0]; };
@@ -59,7 +61,7 @@ struct Batcher::Task {
   std::span<const Tensor> feeds;
   const RunOptions& options;
   int64_t rows;
-  absl::Time due;
+  absl::Time arrival;
   State state = State::kQueued;
   std::vector<Tensor> results;
   std::condition_variable changed;
@@ -69,7 +71,7 @@ struct Batcher::Task {
 absl::StatusOr<std::vector<Tensor>> Batcher::Run(const Callable& callable,
                                                  std::span<const Tensor> feeds,
                                                  const RunOptions& options) {
-  Task task = {callable, feeds, options, RowsOf(feeds), absl::Now() + options_.timeout};
+  Task task = {callable, feeds, options, RowsOf(feeds), absl::Now()};
   if (task.rows > 0 && task.rows <= options_.max_rows) {
     RETURN_IF_ERROR(AwaitBatch(task));
     if (task.state == Task::State::kAnswered) return std::move(task.results);
@@ -86,7 +88,7 @@ absl::Status Batcher::AwaitBatch(Task& task) {
   task.place = queue_.insert(queue_.end(), &task);
   queued_rows_ += task.rows;
   gauges.queued_rows += task.rows;
-  if (queued_rows_ >= options_.max_rows) WakeFirst();
+  if (HasEnoughRows()) WakeFirst();
   while (task.state == Task::State::kQueued) {
     if (absl::Status status = task.Interruption(); !status.ok()) {
       Dequeue(task);
@@ -95,10 +97,11 @@ absl::Status Batcher::AwaitBatch(Task& task) {
     }
     const bool may_lead =
         queue_.front() == &task && running_batches_ < options_.max_running_batches;
-    if (may_lead && IsDue(task)) {
+    const absl::Time due = options_.timeout ? task.arrival + *options_.timeout : expected_until_;
+    const absl::Duration left = may_lead ? due - absl::Now() : kPollPeriod;
+    if (may_lead && (HasEnoughRows() || left <= absl::ZeroDuration())) {
       Lead(task, lock);
     } else {
-      const absl::Duration left = may_lead ? task.due - absl::Now() : kPollPeriod;
       task.changed.wait_for(lock, absl::ToChronoNanoseconds(std::min(left, kPollPeriod)));
     }
   }
@@ -106,8 +109,8 @@ absl::Status Batcher::AwaitBatch(Task& task) {
   return absl::OkStatus();
 }
 
-bool Batcher::IsDue(const Task& first) const {
-  return queued_rows_ >= options_.max_rows || absl::Now() >= first.due;
+bool Batcher::HasEnoughRows() const {
+  return queued_rows_ >= options_.max_rows || (!options_.timeout && queued_rows_ >= expected_rows_);
 }
 
 std::vector<Batcher::Task*> Batcher::BatchOf(const Task& first) const {
@@ -123,21 +126,28 @@ std::vector<Batcher::Task*> Batcher::BatchOf(const Task& first) const {
 
 void Batcher::Lead(const Task& first, Lock& lock) {
   const std::vector<Task*> batch = BatchOf(first);
+  int64_t rows = 0;
   for (Task* task : batch) {
+    rows += task->rows;
     task->state = Task::State::kRunning;
     Dequeue(*task);
   }
   ++running_batches_;
   WakeFirst();
   lock.unlock();
+  const absl::Time start = absl::Now();
   Task::State outcome = Task::State::kAlone;
   try {
-    if (RunTogether(batch).ok()) outcome = Task::State::kAnswered;
+    if (RunTogether(batch, rows).ok()) outcome = Task::State::kAnswered;
   } catch (const std::bad_alloc&) {  // The others must not be left waiting.
     outcome = Task::State::kAlone;
   }
   lock.lock();
   --running_batches_;
+  // Clients come back soon after their answers. The first must not take a whole turn for itself.
+  const absl::Time end = absl::Now();
+  expected_rows_ = batch.size() + queue_.size() > 1 ? rows + queued_rows_ : 0;
+  expected_until_ = end + std::min((end - start) / 2, kLongestGathering);
   WakeFirst();
   for (Task* task : batch) {
     task->state = outcome;
@@ -145,10 +155,8 @@ void Batcher::Lead(const Task& first, Lock& lock) {
   }
 }
 
-absl::Status Batcher::RunTogether(std::span<Task* const> batch) const {
+absl::Status Batcher::RunTogether(std::span<Task* const> batch, int64_t rows) const {
   const Task& first = *batch[0];
-  int64_t rows = 0;
-  for (const Task* task : batch) rows += task->rows;
   CountBatch(rows);
   const auto allowed = std::ranges::lower_bound(options_.allowed_sizes, rows);
   const int64_t size = allowed == options_.allowed_sizes.end() ? rows : *allowed;

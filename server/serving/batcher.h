@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,8 +17,10 @@
 namespace graphopt {
 
 struct BatchingOptions {
-  int64_t max_rows = 1000;                        // Of a batch.
-  absl::Duration timeout = absl::ZeroDuration();  // How long a request waits for others.
+  int64_t max_rows = 1000;  // Of a batch.
+  // How long a request waits for a full batch. If unset, it waits only just after a batch: for as
+  // many rows as that one and the queue had, and for at most half of the time that it took.
+  std::optional<absl::Duration> timeout;
   int64_t max_queued_batches = 10;
   int64_t max_running_batches = 1;
   std::vector<int64_t> allowed_sizes;  // Ascending, up to `max_rows`. Empty allows any.
@@ -40,10 +43,10 @@ class Batcher {
   using Lock = std::unique_lock<std::mutex>;
 
   absl::Status AwaitBatch(Task& task);
-  bool IsDue(const Task& first) const;
+  bool HasEnoughRows() const;
   std::vector<Task*> BatchOf(const Task& first) const;
   void Lead(const Task& first, Lock& lock);
-  absl::Status RunTogether(std::span<Task* const> batch) const;
+  absl::Status RunTogether(std::span<Task* const> batch, int64_t rows) const;
   void Dequeue(Task& task);
   void WakeFirst();
 
@@ -52,6 +55,8 @@ class Batcher {
   std::list<Task*> queue_;
   int64_t queued_rows_ = 0;
   int64_t running_batches_ = 0;
+  int64_t expected_rows_ = 0;  // These two serve where there is no timeout.
+  absl::Time expected_until_;
 };
 
 }  // namespace graphopt

@@ -43,14 +43,15 @@ absl::StatusOr<BatchingOptions> BatchingFromProto(const serving::BatchingParamet
   }
   if (proto.has_num_batch_threads())
     options.max_running_batches = proto.num_batch_threads().value();
-  options.timeout = absl::Microseconds(proto.batch_timeout_micros().value());
+  if (proto.has_batch_timeout_micros())
+    options.timeout = absl::Microseconds(proto.batch_timeout_micros().value());
   for (const auto& [name, value] : {std::pair("the size of a batch", options.max_rows),
                                     std::pair("max_enqueued_batches", options.max_queued_batches),
                                     std::pair("num_batch_threads", options.max_running_batches)}) {
     if (value < 1 || value > INT32_MAX)
       return Invalid(name, " must be from 1 to ", INT32_MAX, ", not ", value);
   }
-  if (options.timeout < absl::ZeroDuration()) return Invalid("batch_timeout_micros is negative");
+  if (proto.batch_timeout_micros().value() < 0) return Invalid("batch_timeout_micros is negative");
   std::vector<int64_t>& sizes = options.allowed_sizes;
   sizes.assign(proto.allowed_batch_sizes().begin(), proto.allowed_batch_sizes().end());
   if (!sizes.empty() &&

@@ -107,6 +107,13 @@ def test_both_of_tensorflows_loaders_take_an_optimized_model(model, tmp_path):
         assert session.run([outputs["calls"].name, outputs["note"].name]) == [11, b"hello"]
 
 
+def test_an_optimized_model_with_state_is_read_and_optimized_again(model, tmp_path):
+    for name in ("once", "twice"):
+        graphopt("optimize", model, f"--output={tmp_path / name}")
+        model = tmp_path / name
+        assert graphopt("run", model, "--signature=count", "--fetch=calls") == "calls = i32[] 11\n"
+
+
 def test_a_frozen_graph_has_one_signature_and_no_state(model, tmp_path):
     output = tmp_path / "frozen.pb"
     graphopt("optimize", model, f"--output={output}", "--signature=count", fails="keeps state")
