@@ -45,13 +45,17 @@ const TensorKernelRegistry& TensorKernels() {
     AddPrintKernels(registry);
     AddRaggedConversionKernels(registry);
     AddRaggedGatherKernel(registry);
+    AddRaggedVariantKernels(registry);
     AddRandomKernels(registry);
     AddRawDecodingKernels(registry);
     AddSelectionKernels(registry);
+    AddSetKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);
     AddSparseArithmeticKernels(registry);
+    AddSparseCountingKernels(registry);
     AddSparseCrossKernels(registry);
+    AddSparseElementwiseKernels(registry);
     AddSparseLayoutKernels(registry);
     AddSparseReductionKernels(registry);
     AddTableKernels(registry);

@@ -32,11 +32,12 @@ absl::StatusOr<std::string> TakeBlock(std::string_view& handle, std::string_view
   }
   constexpr char kPlain = 0;
   constexpr char kSnappy = 1;
-  if (checked.back() == kPlain) return std::string(checked.substr(0, *size));
+  const std::string_view stored = checked.substr(0, *size);
+  if (checked.back() == kPlain) return std::string(stored);
   std::string block;
   // Checked first, as Uncompress allocates whatever size the block claims.
-  if (checked.back() != kSnappy || !snappy::IsValidCompressedBuffer(checked.data(), *size) ||
-      !snappy::Uncompress(checked.data(), *size, &block)) {
+  if (checked.back() != kSnappy || !snappy::IsValidCompressedBuffer(stored.data(), stored.size()) ||
+      !snappy::Uncompress(stored.data(), stored.size(), &block)) {
     return Damaged();
   }
   return block;

@@ -55,6 +55,18 @@ absl::Status GatherShape(ShapeContext& ctx) {
   return absl::OkStatus();
 }
 
+absl::Status ToVariantShape(ShapeContext& ctx) {
+  const int levels = ctx.num_inputs() - 1;
+  if (levels > 0) RETURN_IF_ERROR(CheckNestedSplits(ctx, levels));
+  return ctx.SetShape(Shape::OfRank(ctx.attrs().Bool("batched_input") ? 1 : 0));
+}
+
+absl::Status FromVariantShape(ShapeContext& ctx) {
+  if (!IsIndex(ctx.attrs().Type("Tsplits"))) return Invalid("Tsplits must be i32 or i64");
+  for (int i = 0; i + 1 < ctx.num_outputs(); ++i) ctx.output(i).shape = Shape::OfRank(1);
+  return absl::OkStatus();
+}
+
 // The number of ragged axes of a RaggedTensorToTensor.
 absl::StatusOr<int> CheckPartitions(const ShapeContext& ctx) {
   constexpr int kFirstPartition = 3;
@@ -117,8 +129,10 @@ OpSpecs RaggedOps() {
   return {
       {"RaggedGather", GatherShape},
       {"RaggedRange", RaggedRangeShape},
+      {"RaggedTensorFromVariant", FromVariantShape},
       {"RaggedTensorToSparse", ToSparseShape},
       {"RaggedTensorToTensor", ToTensorShape},
+      {"RaggedTensorToVariant", ToVariantShape},
   };
 }
 

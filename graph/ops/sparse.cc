@@ -1,6 +1,8 @@
 // Ops on sparse tensors, each of which is three: indices [count, rank], values [count] and a dense
 // shape [rank]. These rules also guard the kernels, which check only the indices' values.
 
+#include <algorithm>
+
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
 #include "graph/shape_context.h"
@@ -172,32 +174,129 @@ absl::Status CheckCrossable(const ShapeContext& ctx, int input) {
   return Invalid(ArgumentName(ctx, input), " must be i64 or string, but one is ", dtype);
 }
 
-absl::Status CrossShape(ShapeContext& ctx) {
-  const int sparse = static_cast<int>(ctx.attrs().Int("N"));
-  const size_t types = ctx.attrs().List("sparse_types").types.size();
+// From input `first` on, `sparse` columns are followed by the dense ones.
+absl::Status CheckColumns(const ShapeContext& ctx, int first, int sparse,
+                          std::string_view sparse_types) {
+  const size_t types = ctx.attrs().List(sparse_types).types.size();
   if (types != sparse) return Invalid("there are ", types, " values for ", sparse, " indices");
-  for (int i = 0; i < sparse; ++i) {
+  for (int i = first; i < first + sparse; ++i) {
     ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx, i, sparse));
     if (!Unify(sizes.rank, 2)) return Invalid("a column must have rank 2, but has ", sizes.rank);
     RETURN_IF_ERROR(CheckCrossable(ctx, sparse + i));
   }
   for (int i = 0; i < std::ssize(ctx.attrs().List("dense_types").types); ++i) {
-    RETURN_IF_ERROR(ctx.ShapeOfRank((3 * sparse) + i, 2).status());
-    RETURN_IF_ERROR(CheckCrossable(ctx, (3 * sparse) + i));
+    RETURN_IF_ERROR(ctx.ShapeOfRank(first + (3 * sparse) + i, 2).status());
+    RETURN_IF_ERROR(CheckCrossable(ctx, first + (3 * sparse) + i));
   }
+  return absl::OkStatus();
+}
+
+absl::Status CrossShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckColumns(ctx, 0, static_cast<int>(ctx.attrs().Int("N")), "sparse_types"));
   return SetSparseResult(ctx, {Dim(), 2});
 }
+
+absl::Status RaggedCrossShape(ShapeContext& ctx) {
+  const AttrMap& attrs = ctx.attrs();
+  const std::string& order = attrs.String("input_order");
+  const int ragged = static_cast<int>(attrs.List("ragged_values_types").types.size());
+  const int sparse = static_cast<int>(attrs.Int("Nsparse"));
+  const int64_t dense = std::ssize(attrs.List("dense_types").types);
+  if (std::ranges::count(order, 'R') != ragged || std::ranges::count(order, 'S') != sparse ||
+      std::ranges::count(order, 'D') != dense || std::ssize(order) != ragged + sparse + dense ||
+      std::ssize(attrs.List("ragged_splits_types").types) != ragged) {
+    return Invalid("input_order \"", order, "\" does not match the columns");
+  }
+  for (int i = 0; i < ragged; ++i) {
+    RETURN_IF_ERROR(ctx.ShapeOfRank(i, 1).status());
+    RETURN_IF_ERROR(CheckCrossable(ctx, i));
+  }
+  RETURN_IF_ERROR(CheckColumns(ctx, 2 * ragged, sparse, "sparse_values_types"));
+  ctx.output(1).shape = Shape::OfRank(1);
+  if (ragged > 0) {
+    ASSIGN_OR_RETURN(ctx.output(1).shape, ctx.ShapeOfRank(ragged, 1));
+  } else if (dense > 0 && ctx.shape(3 * sparse).has_rank()) {
+    ctx.output(1).shape = {ctx.shape(3 * sparse)[0] + 1};
+  }
+  return ctx.SetShape(Shape::OfRank(1));
+}
+
+// Of SparseAdd, and of the ops that give no shape.
+absl::Status JoinShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const SparseSizes a, SparseInput(ctx, 0));
+  RETURN_IF_ERROR(SparseInput(ctx, 3).status());
+  if (ctx.num_outputs() == 3) {
+    RETURN_IF_ERROR(ctx.ShapeOfRank(6, 0).status());
+    return SetSparseResult(ctx, {Dim(), a.rank});
+  }
+  ctx.output(1).shape = Shape::OfRank(1);
+  return ctx.SetShape({Dim(), a.rank});
+}
+
+absl::Status NewValuesShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx));
+  return ctx.SetShape({sizes.count});
+}
+
+absl::Status SparseBincountShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx));
+  RETURN_IF_ERROR(ctx.ShapeOfRank(3, 0).status());
+  ASSIGN_OR_RETURN(const Dim bins, IntegerArgument(ctx, 3));
+  if (bins.known() && bins.value() < 0) return Invalid("size is negative: ", bins);
+  ASSIGN_OR_RETURN(const Shape dense, ShapeArgument(ctx, 2));
+  if (sizes.rank.Is(1)) return ctx.SetShape({bins});
+  return dense.rank() < 2 ? absl::OkStatus() : ctx.SetShape({dense[0], bins});
+}
+
+absl::Status RaggedBincountShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(2, 0).status());
+  ASSIGN_OR_RETURN(const Dim bins, IntegerArgument(ctx, 2));
+  if (bins.known() && bins.value() < 0) return Invalid("size is negative: ", bins);
+  return ctx.SetShape({Dim(), bins});
+}
+
+// For an op whose sparse result has the rank of its first operand. That is dense if `first` is not
+// 0, or if `count` is. From input `first` on come `count` sparse tensors.
+template <int first, int count>
+absl::Status SparseLikeFirstShape(ShapeContext& ctx) {
+  Dim rank = ctx.shape(0).has_rank() ? ctx.shape(0).rank() : Dim();
+  for (int input = first; input < first + (3 * count); input += 3) {
+    ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx, input));
+    if (input == 0) rank = sizes.rank;
+  }
+  return SetSparseResult(ctx, {Dim(), rank});
+}
+
+absl::Status RaggedCountShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(ctx.ShapeOfRank(1, 1).status());
+  return SetSparseResult(ctx, {Dim(), 2});
+}
+
+absl::Status SetSizeShape(ShapeContext& ctx) { return SparseInput(ctx).status(); }
 
 }  // namespace
 
 OpSpecs SparseOps() {
   return {
+      {"DenseCountSparseOutput", SparseLikeFirstShape<0, 0>},
+      {"DenseToDenseSetOperation", SparseLikeFirstShape<0, 0>},
+      {"DenseToSparseSetOperation", SparseLikeFirstShape<1, 1>},
+      {"RaggedBincount", RaggedBincountShape},
+      {"RaggedCountSparseOutput", RaggedCountShape},
+      {"RaggedCross", RaggedCrossShape},
       {"RaggedFillEmptyRows", RaggedFillEmptyRowsShape},
       {"RaggedFillEmptyRowsGrad", FillEmptyRowsGradShape},
+      {"SetSize", SetSizeShape},
+      {"SparseAdd", JoinShape},
+      {"SparseBincount", SparseBincountShape},
       {"SparseConcat", ConcatShape},
+      {"SparseCountSparseOutput", SparseLikeFirstShape<0, 1>},
       {"SparseCross", CrossShape},
       {"SparseCrossHashed", CrossShape},
       {"SparseCrossV2", CrossShape},
+      {"SparseDenseCwiseAdd", NewValuesShape},
+      {"SparseDenseCwiseDiv", NewValuesShape},
+      {"SparseDenseCwiseMul", NewValuesShape},
       {"SparseFillEmptyRows", FillEmptyRowsShape},
       {"SparseFillEmptyRowsGrad", FillEmptyRowsGradShape},
       {"SparseReduceMax", ReduceShape},
@@ -207,9 +306,13 @@ OpSpecs SparseOps() {
       {"SparseReorder", ReorderShape},
       {"SparseReshape", ReshapeShape},
       {"SparseSlice", SliceShape},
+      {"SparseSoftmax", NewValuesShape},
+      {"SparseSparseMaximum", JoinShape},
+      {"SparseSparseMinimum", JoinShape},
       {"SparseSplit", SplitShape},
       {"SparseTensorDenseAdd", DenseAddShape},
       {"SparseTensorDenseMatMul", MatMulShape},
+      {"SparseToSparseSetOperation", SparseLikeFirstShape<0, 2>},
   };
 }
 

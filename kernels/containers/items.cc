@@ -2,6 +2,7 @@
 
 #include "graph/limits.h"
 #include "graph/status_macros.h"
+#include "kernels/containers/variant.h"
 #include "kernels/cpu/rows.h"
 
 namespace graphopt {
@@ -23,6 +24,23 @@ Tensor ViewOf(const Tensor& whole, int64_t first, Dims dims) {
 void WriteItem(DType dtype, const Tensor* item, void* to, int64_t count) {
   if (item == nullptr) return ZeroRow(dtype, to, count);
   CopyRow(dtype, item->raw(), to, count);
+}
+
+absl::StatusOr<std::vector<Tensor>> UnstackVariants(const Tensor& whole) {
+  ASSIGN_OR_RETURN(const std::vector<Tensor> elements, VariantArray::ElementsOf(whole));
+  if (whole.rank() == 1) return elements;
+  return absl::UnimplementedError(
+      absl::StrCat("only a vector of variants can be taken apart, not ", whole));
+}
+
+absl::StatusOr<Tensor> StackVariants(Dims dims, ItemSource item) {
+  std::vector<Tensor> elements;
+  for (int64_t i = 0; i < dims[0]; ++i) {
+    if (item(i) == nullptr) return Invalid("item ", i, " is not set");
+    ASSIGN_OR_RETURN(const std::vector<Tensor> own, VariantArray::ElementsOf(*item(i)));
+    elements.insert(elements.end(), own.begin(), own.end());
+  }
+  return VariantArray::Of(std::move(dims), std::move(elements));
 }
 
 // Makes `shape` agree with `dims`, and so fully known.
@@ -85,6 +103,7 @@ absl::StatusOr<Tensor> AddItems(const Tensor& a, const Tensor& b) {
 
 absl::StatusOr<std::vector<Tensor>> Unstack(const Tensor& whole) {
   constexpr int64_t kBytesOfSlice = 256;  // However small it is.
+  if (whole.dtype() == DType::kVariant && whole.rank() > 0) return UnstackVariants(whole);
   RETURN_IF_ERROR(CheckHasSlices(whole));
   const int64_t count = whole.dims()[0];
   if (count > limits::tensor_bytes.value / kBytesOfSlice) {
@@ -128,8 +147,10 @@ absl::StatusOr<Tensor> StackItems(DType dtype, Shape shape, int64_t count, ItemS
   for (int64_t i = 0; i < count; ++i) {
     if (const Tensor* set = item(i)) RETURN_IF_ERROR(Narrow(shape, set->dims()));
   }
+  if (dtype == DType::kVariant && !shape.has_rank()) shape = Shape::Scalar();
   ASSIGN_OR_RETURN(Dims dims, KnownSizes(shape));
   dims.insert(dims.begin(), count);
+  if (dtype == DType::kVariant) return StackVariants(std::move(dims), item);
   ASSIGN_OR_RETURN(Tensor stacked, Tensor::Allocate(dtype, dims));
   const RowLayout rows(dtype, DenseStrides(dims)[0]);
   pool.ParallelFor(count, 16 + (rows.width() / 4), [&](int64_t begin, int64_t end) {

@@ -12,24 +12,22 @@ namespace {
 
 using Lists = std::vector<TensorList>;
 
-struct ListBatch : Object {
-  Lists lists;
-};
-
 absl::StatusOr<Lists> ListsOf(const Tensor& handle) {
-  if (handle.rank() == 0) {
-    ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(handle));
-    return Lists{*list};
+  ASSIGN_OR_RETURN(const std::vector<Tensor> elements, VariantArray::ElementsOf(handle));
+  Lists lists;
+  for (const Tensor& element : elements) {
+    ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(element));
+    lists.push_back(*list);
   }
-  ASSIGN_OR_RETURN(const ListBatch* batch, ObjectOf<ListBatch>(handle, "a vector of lists"));
-  return batch->lists;
+  return lists;
 }
 
-Tensor BatchOf(Lists lists) {
-  const int64_t count = std::ssize(lists);
-  auto batch = std::make_shared<ListBatch>();
-  batch->lists = std::move(lists);
-  return HandleOf(DType::kVariant, std::move(batch), {count});
+// Gives the lists in the shape of input 0.
+absl::Status GiveLists(Lists lists, const TensorCall& call) {
+  std::vector<Tensor> handles(lists.size());
+  for (size_t i = 0; i < lists.size(); ++i) handles[i] = std::move(lists[i]).IntoHandle();
+  ASSIGN_OR_RETURN(call.outputs[0], VariantArray::Of(call.input(0).dims(), std::move(handles)));
+  return absl::OkStatus();
 }
 
 absl::Status CheckAxis(const AttrMap& attrs) {
@@ -38,26 +36,23 @@ absl::Status CheckAxis(const AttrMap& attrs) {
 }
 
 absl::Status Pack(const AttrMap& attrs, const TensorCall& call) {
-  Lists lists;
-  lists.reserve(call.inputs.size());
-  for (const Tensor* input : call.inputs) {
-    if (input->rank() != 0) return absl::UnimplementedError("only single lists can be packed");
-    ASSIGN_OR_RETURN(const TensorList* list, TensorList::Of(*input));
-    lists.push_back(*list);
-  }
+  if (call.input(0).rank() != 0)
+    return absl::UnimplementedError("only scalar variants can be packed");
   RETURN_IF_ERROR(CheckAxis(attrs));
-  call.outputs[0] = BatchOf(std::move(lists));
+  auto item = [&](int64_t i) { return call.inputs[i]; };
+  ASSIGN_OR_RETURN(call.outputs[0],
+                   StackItems(DType::kVariant, Shape(), std::ssize(call.inputs), item, call.pool));
   return absl::OkStatus();
 }
 
 absl::Status Unpack(const AttrMap& attrs, const TensorCall& call) {
   RETURN_IF_ERROR(CheckRank(call.input(0), 1, "value"));
   RETURN_IF_ERROR(CheckAxis(attrs));
-  ASSIGN_OR_RETURN(Lists lists, ListsOf(call.input(0)));
-  if (lists.size() != call.outputs.size()) {
-    return Invalid("num is ", call.outputs.size(), ", but there are ", lists.size(), " lists");
+  ASSIGN_OR_RETURN(const std::vector<Tensor> items, Unstack(call.input(0)));
+  if (items.size() != call.outputs.size()) {
+    return Invalid("num is ", call.outputs.size(), ", but there are ", items.size(), " variants");
   }
-  for (size_t i = 0; i < lists.size(); ++i) call.outputs[i] = std::move(lists[i]).IntoHandle();
+  std::ranges::copy(items, call.outputs.begin());
   return absl::OkStatus();
 }
 
@@ -86,31 +81,20 @@ absl::Status ConcatLists(const AttrMap& attrs, const TensorCall& call) {
     RETURN_IF_ERROR(CheckItemType(backs[i].dtype(), attrs.Type("element_dtype")));
     RETURN_IF_ERROR(Append(fronts[i], backs[i]));
   }
-  call.outputs[0] =
-      call.input(0).rank() == 0 ? std::move(fronts[0]).IntoHandle() : BatchOf(std::move(fronts));
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<Tensor>> SlicesOf(const Tensor& whole) {
-  if (whole.dtype() != DType::kVariant || whole.rank() == 0) return Unstack(whole);
-  ASSIGN_OR_RETURN(Lists lists, ListsOf(whole));
-  std::vector<Tensor> handles(lists.size());
-  for (size_t i = 0; i < lists.size(); ++i) handles[i] = std::move(lists[i]).IntoHandle();
-  return handles;
+  return GiveLists(std::move(fronts), call);
 }
 
 absl::Status PushBackBatch(const TensorCall& call) {
   RETURN_IF_ERROR(CheckRank(call.input(0), 1, "input_handles"));
   ASSIGN_OR_RETURN(Lists lists, ListsOf(call.input(0)));
-  ASSIGN_OR_RETURN(const std::vector<Tensor> items, SlicesOf(call.input(1)));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> items, Unstack(call.input(1)));
   if (items.size() != lists.size()) {
     return Invalid("there are ", lists.size(), " lists for the slices of ", call.input(1));
   }
   for (size_t i = 0; i < lists.size(); ++i) {
     RETURN_IF_ERROR(lists[i].Set(lists[i].size(), items[i]));
   }
-  call.outputs[0] = BatchOf(std::move(lists));
-  return absl::OkStatus();
+  return GiveLists(std::move(lists), call);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #ifndef KERNELS_CONTAINERS_VARIANT_H_
 #define KERNELS_CONTAINERS_VARIANT_H_
 
+#include <vector>
+
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/resources.h"
@@ -22,6 +24,21 @@ class Variant : public Object {
 
  private:
   int nesting_ = 0;
+};
+
+// The value of a variant tensor that is no scalar: a handle for each element, in row-major order.
+class VariantArray : public Variant {
+ public:
+  // `dims` may be those of a scalar.
+  static absl::StatusOr<Tensor> Of(Dims dims, std::vector<Tensor> elements);
+  static absl::StatusOr<std::vector<Tensor>> ElementsOf(const Tensor& variant);
+
+  absl::StatusOr<Tensor> Plus(const Tensor& other) const override;
+  absl::StatusOr<Tensor> Zeros() const override;
+
+ private:
+  Dims dims_;
+  std::vector<Tensor> elements_;
 };
 
 // These take plain tensors, and handles of a Variant.

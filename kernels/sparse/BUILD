@@ -13,6 +13,7 @@ cc_library(
     deps = [
         "//graph/ops",
         "//kernels:kernel",
+        "//kernels/containers",
         "//kernels/cpu",
         "//kernels/media:guarded",
         "//kernels/text:hashes",

@@ -2,11 +2,13 @@
 // last column changing fastest. A pick becomes a joined string or a hash.
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "graph/limits.h"
+#include "kernels/cpu/rows.h"
 #include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
@@ -29,29 +31,72 @@ struct Column {
 
 struct Batch {
   int64_t rows = 0;
-  std::vector<Column> columns;  // The sparse ones first.
+  std::vector<Column> columns;
 };
+
+absl::Status AddColumn(Column column, int64_t rows, Batch& batch) {
+  const std::vector<int64_t>& ids = column.row_ids;
+  if (batch.columns.empty()) batch.rows = rows;
+  if (rows != batch.rows) return Invalid("the columns have ", batch.rows, " and ", rows, " rows");
+  if (!std::ranges::is_sorted(ids) || (!ids.empty() && (ids[0] < 0 || ids.back() >= rows))) {
+    return Invalid("the rows of column ", batch.columns.size(), " must be in order and in [0, ",
+                   rows, ")");
+  }
+  batch.columns.push_back(std::move(column));
+  return absl::OkStatus();
+}
+
+// Its indices, values and shape are `step` apart.
+absl::Status AddSparseColumn(const TensorCall& call, int first, int step, Batch& batch) {
+  const Tensor& values = call.input(first + step);
+  std::vector<int64_t> ids(values.size());
+  for (size_t at = 0; at < ids.size(); ++at) ids[at] = call.input(first).data<int64_t>()[2 * at];
+  return AddColumn({values, std::move(ids), true}, *call.input(first + (2 * step)).data<int64_t>(),
+                   batch);
+}
+
+absl::Status AddDenseColumn(const Tensor& values, Batch& batch) {
+  std::vector<int64_t> ids(values.size());
+  for (int64_t at = 0; at < std::ssize(ids); ++at) ids[at] = at / values.dims()[1];
+  return AddColumn({values, std::move(ids), false}, values.dims()[0], batch);
+}
+
+absl::Status AddRaggedColumn(const Tensor& values, const Tensor& splits, Batch& batch) {
+  ASSIGN_OR_RETURN(const Partition partition, Partition::OfSplits(splits, values.size()));
+  std::vector<int64_t> ids;
+  for (int64_t row = 0; row < partition.rows(); ++row)
+    ids.insert(ids.end(), partition.Row(row).size(), row);
+  if (std::ssize(ids) != values.size())
+    return Invalid("row splits must go from 0 to ", values.size());
+  return AddColumn({values, std::move(ids), false}, partition.rows(), batch);
+}
 
 // The inputs are the sparse columns' indices, values and shapes, and then the dense columns.
 absl::StatusOr<Batch> ReadBatch(const AttrMap& attrs, const TensorCall& call) {
-  const int sparse_count = static_cast<int>(attrs.Int("N"));
-  const int count = sparse_count + static_cast<int>(attrs.List("dense_types").types.size());
+  const int sparse = static_cast<int>(attrs.Int("N"));
   Batch batch;
-  for (int i = 0; i < count; ++i) {
-    const bool is_sparse = i < sparse_count;
-    const Tensor& values = call.input(i + ((is_sparse ? 1 : 2) * sparse_count));
-    const int64_t rows =
-        is_sparse ? *call.input(i + (2 * sparse_count)).data<int64_t>() : values.dims()[0];
-    if (i == 0) batch.rows = rows;
-    if (rows != batch.rows) return Invalid("the columns have ", batch.rows, " and ", rows, " rows");
-    std::vector<int64_t> ids(values.size());
-    for (int64_t at = 0; at < std::ssize(ids); ++at) {
-      ids[at] = is_sparse ? call.input(i).data<int64_t>()[2 * at] : at / values.dims()[1];
-    }
-    if (!std::ranges::is_sorted(ids) || (!ids.empty() && (ids[0] < 0 || ids.back() >= rows))) {
-      return Invalid("the rows of indices[", i, "] must be in order and in [0, ", rows, ")");
-    }
-    batch.columns.push_back({values, std::move(ids), is_sparse});
+  for (int i = 0; i < sparse; ++i) RETURN_IF_ERROR(AddSparseColumn(call, i, sparse, batch));
+  for (int i = 0; i < std::ssize(attrs.List("dense_types").types); ++i) {
+    RETURN_IF_ERROR(AddDenseColumn(call.input((3 * sparse) + i), batch));
+  }
+  return batch;
+}
+
+// Here the ragged columns' values and splits come first, and `input_order` orders the columns.
+absl::StatusOr<Batch> ReadRaggedBatch(const AttrMap& attrs, const TensorCall& call) {
+  const std::string& order = attrs.String("input_order");
+  const auto ragged = static_cast<int>(std::ranges::count(order, 'R'));
+  const auto sparse = static_cast<int>(std::ranges::count(order, 'S'));
+  int next_ragged = 0;
+  int next_sparse = 2 * ragged;
+  int next_dense = next_sparse + (3 * sparse);
+  Batch batch;
+  for (const char kind : order) {
+    if (kind == 'S') RETURN_IF_ERROR(AddSparseColumn(call, next_sparse++, sparse, batch));
+    if (kind == 'D') RETURN_IF_ERROR(AddDenseColumn(call.input(next_dense++), batch));
+    if (kind != 'R') continue;
+    const int values = next_ragged++;
+    RETURN_IF_ERROR(AddRaggedColumn(call.input(values), call.input(values + ragged), batch));
   }
   return batch;
 }
@@ -171,12 +216,32 @@ uint64_t PlainHash(const Column& column, int64_t at) {
   return Fingerprint64(column.values.data<std::string>()[at]);
 }
 
-absl::Status SparseCross(const AttrMap& attrs, const TensorCall& call) {
-  ASSIGN_OR_RETURN(const Batch batch, ReadBatch(attrs, call));
-  const DType dtype = attrs.Type("out_type");
+absl::Status CrossAs(DType dtype, const Batch& batch, const AttrMap& attrs,
+                     const TensorCall& call) {
   if (dtype == DType::kString) return CrossWords(batch, "_X_", call);
   if (dtype != DType::kInt64) return Invalid("out_type must be i64 or string, but is ", dtype);
   return CrossHashes(batch, attrs.Int("hash_key"), attrs.Int("num_buckets"), PlainHash, call);
+}
+
+absl::Status SparseCross(const AttrMap& attrs, const TensorCall& call) {
+  ASSIGN_OR_RETURN(const Batch batch, ReadBatch(attrs, call));
+  return CrossAs(attrs.Type("out_type"), batch, attrs, call);
+}
+
+absl::Status RaggedCross(const AttrMap& attrs, const TensorCall& call) {
+  ASSIGN_OR_RETURN(const Batch batch, ReadRaggedBatch(attrs, call));
+  std::array<Tensor, 3> sparse;
+  RETURN_IF_ERROR(
+      CrossAs(attrs.Type("out_values_type"), batch, attrs, {call.inputs, sparse, call.pool}));
+  const DType dtype = attrs.Type("out_row_splits_type");
+  if (!IsIndex(dtype)) return Invalid("out_row_splits_type must be i32 or i64, but is ", dtype);
+  ASSIGN_OR_RETURN(call.outputs[1], Tensor::Allocate(dtype, {(Dim(batch.rows) + 1).value()}));
+  for (int64_t row = 0, entry = 0; row < call.outputs[1].size(); ++row) {
+    while (entry < sparse[1].size() && sparse[0].data<int64_t>()[2 * entry] < row) ++entry;
+    SetIndex(dtype, call.outputs[1].raw(), row, entry);
+  }
+  call.outputs[0] = sparse[1];
+  return absl::OkStatus();
 }
 
 absl::Status SparseCrossV2(const AttrMap& attrs, const TensorCall& call) {
@@ -215,6 +280,7 @@ absl::Status SparseCrossHashed(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSparseCrossKernels(TensorKernelRegistry& registry) {
   registry.insert({
+      {"RaggedCross", media::Guarded<RaggedCross>},
       {"SparseCross", media::Guarded<SparseCross>},
       {"SparseCrossHashed", media::Guarded<SparseCrossHashed>},
       {"SparseCrossV2", media::Guarded<SparseCrossV2>},

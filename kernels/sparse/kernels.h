@@ -8,8 +8,12 @@ namespace graphopt {
 void AddEmptyRowKernels(TensorKernelRegistry& registry);
 void AddRaggedConversionKernels(TensorKernelRegistry& registry);
 void AddRaggedGatherKernel(TensorKernelRegistry& registry);
+void AddRaggedVariantKernels(TensorKernelRegistry& registry);
+void AddSetKernels(TensorKernelRegistry& registry);
 void AddSparseArithmeticKernels(TensorKernelRegistry& registry);
+void AddSparseCountingKernels(TensorKernelRegistry& registry);
 void AddSparseCrossKernels(TensorKernelRegistry& registry);
+void AddSparseElementwiseKernels(TensorKernelRegistry& registry);
 void AddSparseLayoutKernels(TensorKernelRegistry& registry);
 void AddSparseReductionKernels(TensorKernelRegistry& registry);
 

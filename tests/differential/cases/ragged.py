@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.differential.api import ALL, NUMBERS, array, case, cases, const
+from tests.differential.api import ALL, NUMBERS, array, case, cases, const, graph, tf
 
 
 @cases("RaggedRange", dtypes=["int32", "int64", "float32", "float64"])
@@ -79,3 +79,21 @@ def fill_empty_rows_gradient(g):
     count = g.int(1, 8)
     places = g.permutation(count + g.flip(0.1))[: g.int(0, count)]
     yield case(array(places, "int64"), g.small([count]))
+
+
+@cases("RaggedTensorToVariant", dtypes=["float32", "int64", "string"])
+def variants(g):
+    splits, values = ragged(g, g.int(1, 3))
+    batched = g.flip()
+
+    def build(feed):
+        fed = tf.RaggedTensor.from_nested_row_splits(
+            feed(values), [*map(feed, splits)], validate=False
+        )
+        back = tf.RaggedTensor._from_variant(
+            fed._to_variant(batched), g.dtype, len(splits), row_splits_dtype=fed.row_splits.dtype
+        )
+        twice = tf.map_fn(lambda row: tf.concat([row, row], 0), fed)
+        return [[each.flat_values, *each.nested_row_splits] for each in (back, twice)]
+
+    yield graph(build, "RaggedTensorFromVariant")

@@ -124,3 +124,116 @@ def cross(g):
         yield case(
             *inputs, out_type=dtype, internal_type="string" if all_strings else "int64", **attrs
         )
+
+
+@cases("SparseAdd", dtypes=NUMBERS)
+@cases("SparseSparseMaximum", "SparseSparseMinimum", dtypes=REALS)
+def join(g):
+    shape = dense_shape(g)
+    other = [size + g.flip(0.05) for size in shape]
+    operands = [*sparse(g, shape, values=g.small), *sparse(g, other, values=g.small)]
+    if g.op == "SparseAdd":
+        operands.append(np.real(array(g.int(0, 3), g.dtype)))
+    yield case(*operands)
+
+
+@cases("SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv", dtypes=REALS)
+def with_dense(g):
+    shape = dense_shape(g)
+    own = [g.choice(1, size, size) for size in shape][g.int(0, len(shape)) :]
+    dense = g.small([2, *shape] if g.flip(0.1) else own, low=1)
+    yield case(*sparse(g, shape, g.flip(), g.small), dense)
+
+
+@cases("SparseSoftmax", dtypes=["float16", "float32", "float64"])
+def softmax(g):
+    yield case(*sparse(g, dense_shape(g), g.flip(), g.finite), tol=2e-3)
+
+
+def weights(g, shape):
+    return g.small(g.choice(shape, [0]))
+
+
+def splits_and_count(g, rows):
+    splits = longs(np.cumsum([0, *g.ints(rows, 0, 3)]))
+    return splits, int(splits[-1])
+
+
+@cases("SparseBincount", "RaggedBincount", dtypes=["int32", "int64", "float32", "float64"])
+def bincount(g):
+    dtype = g.index_dtype()
+    if g.op == "RaggedBincount":
+        splits, count = splits_and_count(g, g.int(1, 4))
+        operands = [splits, g.indices([count], 6, dtype)]
+    else:
+        shape = g.shape(min_rank=1, max_rank=2, empty=False, long=False)
+        operands = sparse(g, shape, values=lambda size: g.indices(size, 6, dtype))
+    size = const(g.int(1, 7), dtype)
+    yield case(*operands, size, weights(g, operands[1].shape), binary_output=g.flip())
+
+
+@cases(
+    "DenseCountSparseOutput",
+    "SparseCountSparseOutput",
+    "RaggedCountSparseOutput",
+    dtypes=["int32", "int64", "float32", "float64"],
+)
+def count_sparsely(g):
+    shape = g.shape(min_rank=1, max_rank=2, empty=False, long=False)
+    if g.op.startswith("Dense"):
+        operands = [values := g.indices(shape, 6)]
+    elif g.op.startswith("Sparse"):
+        operands = sparse(g, shape, values=lambda size: g.indices(size, 6))
+        values = operands[1]
+    else:
+        splits, count = splits_and_count(g, g.int(1, 4))
+        operands = [splits, values := g.indices([count], 6)]
+    lengths = {"minlength": g.choice(-1, 2, 9), "maxlength": g.choice(-1, -1, 4)}
+    yield case(*operands, weights(g, values.shape), binary_output=g.flip(), **lengths)
+
+
+@cases(
+    "DenseToDenseSetOperation",
+    "DenseToSparseSetOperation",
+    "SparseToSparseSetOperation",
+    "SetSize",
+    dtypes=["int8", "uint16", "int32", "int64", "string"],
+)
+def sets(g):
+    def values(shape):
+        words = np.array([b"", b"a", b"b", b"\xff"], object)
+        return words[g.indices(shape, 4)] if g.dtype == "string" else g.small(shape, low=0)
+
+    def operand(form):
+        shape = [*groups, g.int(1, 4)]
+        return [values(shape)] if form == "Dense" else sparse(g, shape, values=values)
+
+    groups = g.shape(min_rank=1, max_rank=2, empty=False, long=False)
+    if g.op == "SetSize":
+        yield case(*operand("Sparse"))
+    else:
+        first, second = map(operand, g.op.removesuffix("SetOperation").split("To"))
+        yield case(*first, *second, set_operation=g.choice("a-b", "b-a", "intersection", "union"))
+
+
+@cases("RaggedCross")
+def ragged_cross(g):
+    def values(shape):
+        return g.tensor(shape, g.choice("int64", "string"))
+
+    rows, hashed = g.int(1, 3), g.flip()
+    order = "".join(g.choice("R", "R", "S", "D") for _ in range(g.int(1, 3)))
+    splits = [splits_and_count(g, rows) for _ in range(order.count("R"))]
+    columns = [sparse(g, [rows, 3], values=values) for _ in range(order.count("S"))]
+    yield case(
+        [values([count]) for _, count in splits],
+        [own for own, _ in splits],
+        *([column[part] for column in columns] for part in range(3)),
+        [values([rows, g.int(1, 2)]) for _ in range(order.count("D"))],
+        input_order=order,
+        hashed_output=hashed,
+        num_buckets=g.choice(0, 1000),
+        hash_key=g.int(0, 2**40),
+        out_values_type="int64" if hashed else "string",
+        out_row_splits_type="int64",
+    )
