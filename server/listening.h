@@ -7,6 +7,9 @@ namespace graphopt {
 // only by shutting down, which also fails the calls that are on their way.
 void StopListeningOn(int port);
 
+// Ends the connections that this process has accepted on `port`.
+void CutConnectionsOn(int port);
+
 }  // namespace graphopt
 
 #endif  // SERVER_LISTENING_H_

@@ -151,6 +151,7 @@ struct Server::State {
     draining.request_stop();
     absl::SleepFor(options.drain_delay);
     const absl::Time deadline = absl::Now() + options.drain_limit;
+    if (models) models->StopLoading();
     if (http) http->Stop(deadline);
     StopListeningOn(port);
     AwaitQuiet(kLull, std::min(deadline, absl::Now() + kLinger), [] { return false; });
@@ -160,7 +161,15 @@ struct Server::State {
       return ended.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
     grpc_server_cancel_all_calls(grpc->c_server());
-    http.reset();
+    if (http) EndHttp(deadline);
+  }
+
+  // A client that sends or reads slowly would hold its thread for ever.
+  void EndHttp(absl::Time deadline) {
+    const int http_port = http->port();
+    const std::future<void> ended = std::async(std::launch::async, [&] { http.reset(); });
+    const auto last_moment = absl::ToChronoTime(deadline + absl::Milliseconds(200));
+    if (ended.wait_until(last_moment) != std::future_status::ready) CutConnectionsOn(http_port);
   }
 
   const ServerOptions options;

@@ -114,13 +114,13 @@ class ModelService final : public serving::ModelService::Service {
     return Answer("GetModelStatus", work, Admission::kAlways);
   }
 
-  grpc::Status HandleReloadConfigRequest(ServerContext* /*context*/,
+  grpc::Status HandleReloadConfigRequest(ServerContext* context,
                                          const serving::ReloadConfigRequest* request,
                                          serving::ReloadConfigResponse* response) override {
     response->mutable_status();
     return Answer("ReloadConfig", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const ModelConfigs configs, ConfigsFromProto(request->config()));
-      return models_.Configure(configs);
+      return models_.Configure(configs, [context] { return context->IsCancelled(); });
     });
   }
 

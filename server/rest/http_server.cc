@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
@@ -129,6 +130,13 @@ struct HttpServer::State {
                 [this](const auto& request, auto& response) { Answer(request, "", response); });
     server->Post(".*", httplib::Server::HandlerWithContentReader(
                            std::bind_front(&State::ReadAndAnswer, this)));
+    server->set_error_handler([](const httplib::Request& request, httplib::Response& response) {
+      if (!response.body.empty()) return httplib::Server::HandlerResponse::Unhandled;
+      Send({response.status,
+            ErrorResponse(Invalid("Malformed request: ", absl::CHexEscape(request.method))).body},
+           response);
+      return httplib::Server::HandlerResponse::Handled;
+    });
     // The default puts the exception's text into a header.
     server->set_exception_handler([](const auto& /*request*/, auto& response,
                                      const auto& /*error*/) {

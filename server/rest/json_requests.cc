@@ -1,7 +1,9 @@
 #include "server/rest/json_requests.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <new>
 #include <span>
 #include <string>
 #include <utility>
@@ -14,11 +16,36 @@
 #include "proto/example.pb.h"
 #include "rapidjson/document.h"
 #include "rapidjson/error/en.h"
+#include "server/limits.h"
 
 namespace graphopt {
 namespace {
 
-using Json = rapidjson::Value;
+// The library would use a null result, so this throws. A parsed value takes 16 bytes, twice,
+// however short its text.
+class BoundedAllocator {
+ public:
+  struct OverLimit {};
+  static constexpr bool kNeedFree = true;
+
+  void* Malloc(size_t size) { return Realloc(nullptr, 0, size); }
+  void* Realloc(void* block, size_t old_size, size_t size) {
+    left_ -= static_cast<int64_t>(size) - static_cast<int64_t>(old_size);
+    if (left_ < 0) throw OverLimit();
+    void* const moved = std::realloc(block, std::max<size_t>(size, 1));
+    if (moved == nullptr) throw std::bad_alloc();
+    return moved;
+  }
+  static void Free(void* block) { std::free(block); }
+
+ private:
+  int64_t left_ = limits::request_bytes.value + (1 << 20);
+};
+
+using Document =
+    rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::MemoryPoolAllocator<BoundedAllocator>,
+                               BoundedAllocator>;
+using Json = Document::ValueType;
 
 std::string_view TextOf(const Json& string) {
   return {string.GetString(), string.GetStringLength()};
@@ -40,7 +67,7 @@ std::string Describe(const Json& value) {
 }
 
 // Returns the signature's name.
-absl::StatusOr<std::string_view> Parse(std::string_view body, rapidjson::Document& document) {
+absl::StatusOr<std::string_view> Parse(std::string_view body, Document& document) try {
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag |
                               rapidjson::kParseFullPrecisionFlag;
   body = WithoutByteOrderMark(body);
@@ -53,6 +80,8 @@ absl::StatusOr<std::string_view> Parse(std::string_view body, rapidjson::Documen
   if (name == nullptr) return "";
   if (!name->IsString()) return Invalid("'signature_name' is ", Describe(*name), ", not a string");
   return TextOf(*name);
+} catch (const BoundedAllocator::OverLimit&) {
+  return limits::request_bytes.Refuse("the parsed body");
 }
 
 bool IsBase64(const Json& value) {
@@ -230,7 +259,7 @@ absl::StatusOr<std::string> SerializedExample(const Json& json) {
 absl::StatusOr<JsonPrediction> ParsePrediction(
     std::string_view body,
     absl::FunctionRef<absl::StatusOr<const ServedSignature*>(std::string_view)> find_signature) {
-  rapidjson::Document document;
+  Document document;
   ASSIGN_OR_RETURN(const std::string_view name, Parse(body, document));
   JsonPrediction prediction;
   ASSIGN_OR_RETURN(prediction.signature, find_signature(name));
@@ -247,7 +276,7 @@ absl::StatusOr<JsonPrediction> ParsePrediction(
 }
 
 absl::Status ParseExamples(std::string_view body, serving::ModelSpec& spec, serving::Input& input) {
-  rapidjson::Document document;
+  Document document;
   ASSIGN_OR_RETURN(const std::string_view name, Parse(body, document));
   spec.set_signature_name(name);
   serving::ExampleListWithContext& list = *input.mutable_example_list_with_context();

@@ -1,6 +1,7 @@
 #include "server/serving/batcher.h"
 
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <string>
 
@@ -16,6 +17,11 @@ namespace {
 constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
 
 constexpr absl::Duration kLongestGathering = absl::Milliseconds(10);
+
+// A batch that is nearly done is not given up for one member that no longer waits.
+constexpr absl::Duration kLeastGrace = absl::Milliseconds(50);
+
+absl::Status NoBatch() { return absl::AbortedError("the results lack the rows of the feeds"); }
 
 // The size of the first axis that all have, or 0.
 int64_t RowsOf(std::span<const Tensor> tensors) {
@@ -81,6 +87,7 @@ absl::StatusOr<std::vector<Tensor>> Batcher::Run(const Callable& callable,
 
 absl::Status Batcher::AwaitBatch(Task& task) {
   Lock lock(mutex_);
+  if (rowless_.contains(&task.callable)) return absl::OkStatus();
   if (CeilDiv(queued_rows_ + task.rows, options_.max_rows) > options_.max_queued_batches) {
     return absl::UnavailableError(absl::StrCat(
         "the batching queue is full: max_enqueued_batches is ", options_.max_queued_batches));
@@ -134,35 +141,39 @@ void Batcher::Lead(const Task& first, Lock& lock) {
   }
   ++running_batches_;
   WakeFirst();
+  const absl::Duration grace = std::max(kLeastGrace, last_time_);
   lock.unlock();
   const absl::Time start = absl::Now();
-  Task::State outcome = Task::State::kAlone;
+  absl::Status status;
   try {
-    if (RunTogether(batch, rows).ok()) outcome = Task::State::kAnswered;
+    status = RunTogether(batch, rows, grace);
   } catch (const std::bad_alloc&) {  // The others must not be left waiting.
-    outcome = Task::State::kAlone;
+    status = absl::ResourceExhaustedError("");
   }
   lock.lock();
+  if (status == NoBatch()) rowless_.insert(&first.callable);
   --running_batches_;
   // Clients come back soon after their answers. The first must not take a whole turn for itself.
   const absl::Time end = absl::Now();
+  if (status.ok()) last_time_ = end - start;
   expected_rows_ = batch.size() + queue_.size() > 1 ? rows + queued_rows_ : 0;
   expected_until_ = end + std::min((end - start) / 2, kLongestGathering);
   WakeFirst();
   for (Task* task : batch) {
-    task->state = outcome;
+    task->state = status.ok() ? Task::State::kAnswered : Task::State::kAlone;
     task->changed.notify_one();
   }
 }
 
-absl::Status Batcher::RunTogether(std::span<Task* const> batch, int64_t rows) const {
+absl::Status Batcher::RunTogether(std::span<Task* const> batch, int64_t rows,
+                                  absl::Duration grace) const {
   const Task& first = *batch[0];
   CountBatch(rows);
   const auto allowed = std::ranges::lower_bound(options_.allowed_sizes, rows);
   const int64_t size = allowed == options_.allowed_sizes.end() ? rows : *allowed;
   if (size == first.rows) {
     ASSIGN_OR_RETURN(batch[0]->results, first.callable.Run(first.feeds, first.options));
-    return absl::OkStatus();
+    return RowsOf(batch[0]->results) == size ? absl::OkStatus() : NoBatch();
   }
 
   std::vector<Tensor> feeds(first.feeds.size());
@@ -175,14 +186,17 @@ absl::Status Batcher::RunTogether(std::span<Task* const> batch, int64_t rows) co
     }
     for (; row < size; ++row) CopyRows(first.feeds[i], 0, feeds[i], row, 1);
   }
-  auto when_none_waits = [&] {
-    const bool is_wanted =
-        std::ranges::any_of(batch, [](const Task* task) { return task->Interruption().ok(); });
-    return is_wanted ? absl::OkStatus() : absl::CancelledError();
+  // The member that has given up may be the one that makes it slow.
+  std::atomic<int64_t> last_nanos = INT64_MAX;
+  auto interruption = [&] {
+    auto waits = [](const Task* task) { return task->Interruption().ok(); };
+    if (last_nanos == INT64_MAX && !std::ranges::all_of(batch, waits))
+      last_nanos = absl::ToUnixNanos(absl::Now() + grace);
+    return absl::GetCurrentTimeNanos() < last_nanos ? absl::OkStatus() : absl::CancelledError();
   };
   ASSIGN_OR_RETURN(const std::vector<Tensor> results,
-                   first.callable.Run(feeds, {.interruption = when_none_waits}));
-  if (RowsOf(results) != size) return absl::FailedPreconditionError("the results are no batch");
+                   first.callable.Run(feeds, {.interruption = interruption}));
+  if (RowsOf(results) != size) return NoBatch();
 
   int64_t row = 0;
   for (Task* task : batch) {

@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -46,7 +47,7 @@ class Batcher {
   bool HasEnoughRows() const;
   std::vector<Task*> BatchOf(const Task& first) const;
   void Lead(const Task& first, Lock& lock);
-  absl::Status RunTogether(std::span<Task* const> batch, int64_t rows) const;
+  absl::Status RunTogether(std::span<Task* const> batch, int64_t rows, absl::Duration grace) const;
   void Dequeue(Task& task);
   void WakeFirst();
 
@@ -55,7 +56,9 @@ class Batcher {
   std::list<Task*> queue_;
   int64_t queued_rows_ = 0;
   int64_t running_batches_ = 0;
-  int64_t expected_rows_ = 0;  // These two serve where there is no timeout.
+  absl::Duration last_time_;           // Of a batch that succeeded.
+  std::set<const Callable*> rowless_;  // Those whose results were seen to lack their feeds' rows.
+  int64_t expected_rows_ = 0;          // These two serve where there is no timeout.
   absl::Time expected_until_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "glog/logging.h"
@@ -21,11 +22,11 @@ constexpr int kMostTries = 6;
 constexpr absl::Duration kRetryPeriod = absl::Minutes(1);
 constexpr size_t kMostEndedStatuses = 100;  // Of one model.
 
-absl::StatusOr<std::shared_ptr<ServedModel>> LoadAndWarm(const std::string& folder,
-                                                         const ModelOptions& options,
-                                                         const std::stop_token& stop) try {
+absl::StatusOr<std::shared_ptr<ServedModel>> LoadAndWarm(
+    const std::string& folder, const ModelOptions& options,
+    const std::function<bool()>& is_cancelled) try {
   ASSIGN_OR_RETURN(std::shared_ptr<ServedModel> model, ServedModel::Load(folder, options));
-  if (options.warms_up) RETURN_IF_ERROR(WarmUp(*model, folder, options, stop));
+  if (options.warms_up) RETURN_IF_ERROR(WarmUp(*model, folder, options, is_cancelled));
   return model;
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("the server is out of memory");
@@ -57,7 +58,7 @@ absl::StatusOr<std::unique_ptr<ModelManager>> ModelManager::Start(ServingOptions
 std::jthread ModelManager::Every(absl::Duration period, void (ModelManager::*work)()) {
   if (period <= absl::ZeroDuration()) return {};
   return std::jthread([this, period, work](const std::stop_token& stop) {
-    const std::stop_callback end_warm_up(stop, [&] { stop_.request_stop(); });
+    const std::stop_callback end_warm_up(stop, [&] { StopLoading(); });
     std::mutex unshared;
     std::unique_lock lock(unshared);
     std::condition_variable_any never;
@@ -70,18 +71,26 @@ std::jthread ModelManager::Every(absl::Duration period, void (ModelManager::*wor
 
 void ModelManager::RereadConfig() {
   absl::StatusOr<ModelConfigs> configs = ReadModelConfigFile(options_.config_file);
-  if (configs.ok() && *configs == configs_of_file_) return;
-  const absl::Status status = configs.ok() ? Configure(*configs) : configs.status();
-  if (status.ok()) {
-    configs_of_file_ = *std::move(configs);
-  } else {
-    LOG(ERROR) << "The configuration stays as it was: " << status;
+  if (configs.ok()) {
+    if (std::exchange(configs_of_file_, *configs) != *configs) {
+      config_pause_ = options_.config_poll;
+    } else if (absl::Now() < config_retry_) {
+      return;
+    }
   }
+  const absl::Status status = configs.ok() ? Configure(*configs) : configs.status();
+  if (!status.ok()) LOG(ERROR) << "The configuration stays as it was: " << status;
+  if (!configs.ok()) return;
+  config_pause_ = std::min(2 * config_pause_, kRetryPeriod);
+  config_retry_ = status.ok() ? absl::InfiniteFuture() : absl::Now() + config_pause_;
 }
 
-absl::Status ModelManager::Configure(const ModelConfigs& configs) {
+absl::Status ModelManager::Configure(const ModelConfigs& configs,
+                                     std::function<bool()> is_abandoned) {
   const std::scoped_lock lock(update_mutex_);
-  absl::StatusOr<Models> models = Prepare(configs);
+  is_abandoned_ = std::move(is_abandoned);
+  const absl::Cleanup forget_caller = [&] { is_abandoned_ = nullptr; };
+  const absl::StatusOr<Models> models = Prepare(configs);
   Publish(models.value_or(models_));
   return models.status();
 }
@@ -96,23 +105,38 @@ absl::StatusOr<ModelManager::Models> ModelManager::Prepare(const ModelConfigs& c
     }
     absl::StatusOr<Versions> versions = ChooseVersions(name, config, /*waits_for_rest=*/false);
     RETURN_IF_ERROR(WithContext(versions.status(), "model \"" + name + "\""));
-    if (versions->empty()) {
-      const std::string lack =
-          absl::StrCat("model \"", name, "\" has no version to serve in ", config.base_path);
-      if (old != models_.end() && !old->second.versions.empty()) return absl::NotFoundError(lack);
-      LOG(WARNING) << lack << " yet";
-    }
-    for (const auto& [label, number] : config.labels) {
-      if (options_.allows_dangling_labels || versions->contains(number)) continue;
-      return absl::FailedPreconditionError(absl::StrCat("label \"", label, "\" of model \"", name,
-                                                        "\" names version ", number,
-                                                        ", which is not served"));
-    }
-    models[name] = {config, *std::move(versions)};
+    RETURN_IF_ERROR(CheckChange(name, models[name] = {config, *std::move(versions)}));
   }
   return models;
 }
 
+// What callers reach now must not give way to a version that is not there.
+absl::Status ModelManager::CheckChange(const std::string& name, const Model& model) const {
+  const auto& [config, versions] = model;
+  const auto found = models_.find(name);
+  const Model old = found == models_.end() ? Model() : found->second;
+  const bool lacks_one = config.specific && config.specific->size() > versions.size();
+  if (versions.empty() || lacks_one) {
+    const std::string lack =
+        absl::StrCat("model \"", name, "\" lacks a version in ", config.base_path);
+    if (std::ranges::any_of(old.versions, [&](const auto& entry) {
+          return !model.versions.contains(entry.first);
+        })) {
+      return absl::NotFoundError(lack);
+    }
+    LOG(WARNING) << lack;
+  }
+  for (const auto& [label, number] : config.labels) {
+    const bool moves = old.config.labels.contains(label) && old.config.labels.at(label) != number;
+    if (versions.contains(number) || (options_.allows_dangling_labels && !moves)) continue;
+    return absl::FailedPreconditionError(absl::StrCat("label \"", label, "\" of model \"", name,
+                                                      "\" names version ", number,
+                                                      ", which is not served"));
+  }
+  return absl::OkStatus();
+}
+
+// A version is loaded when two looks have found it unchanged.
 void ModelManager::Poll() {
   const std::scoped_lock lock(update_mutex_);
   for (const auto& [name, model] : Models(models_)) {
@@ -128,30 +152,37 @@ void ModelManager::Poll() {
   });
 }
 
-// An error only if there are folders and none of them loads.
+// An error if there are folders and none of them loads, or if a new configuration names a broken
+// one.
 absl::StatusOr<ModelManager::Versions> ModelManager::ChooseVersions(const std::string& name,
                                                                     const ModelConfig& config,
                                                                     bool waits_for_rest) {
-  ASSIGN_OR_RETURN(const VersionFolders folders, ListVersions(config.base_path));
+  const absl::StatusOr<VersionFolders> folders = ListVersions(config.base_path);
   const auto old = models_.find(name);
   const bool has_old = old != models_.end() && old->second.config.base_path == config.base_path;
   const Versions loaded = has_old ? old->second.versions : Versions();
+  for (const auto& [number, model] : loaded) {
+    if (folders.ok() ? !folders->contains(number) : absl::IsNotFound(folders.status()))
+      orphans_.emplace(name, number);
+  }
+  RETURN_IF_ERROR(folders.status());
   Versions chosen;
   absl::Status failure;
-  bool is_new_one_coming = false;
-  for (const auto& [number, folder] : folders) {
+  bool is_new_one_coming = false;  // Then an older one would only be loaded to be dropped.
+  for (const auto& [number, folder] : *folders) {
     if (chosen.size() == config.most_versions) break;
     if (config.specific && !config.specific->contains(number)) continue;
-    if (loaded.contains(number)) {
-      chosen[number] = loaded.at(number);
-    } else if (!is_new_one_coming) {  // An older one would only be loaded to be dropped.
-      const auto model = TryToLoad(name, number, folder, waits_for_rest);
-      failure.Update(WithContext(model.status(), absl::StrCat("version ", number)));
-      if (model.ok() && *model != nullptr) chosen[number] = *model;
-      is_new_one_coming = model.ok() && *model == nullptr && config.most_versions == 1;
-    }
+    if (loaded.contains(number)) chosen[number] = loaded.at(number);
+    if (is_new_one_coming || (loaded.contains(number) && !orphans_.contains({name, number})))
+      continue;
+    const auto model = TryToLoad(name, number, folder, waits_for_rest);
+    failure.Update(WithContext(model.status(), absl::StrCat("version ", number)));
+    is_new_one_coming = model.ok() && *model == nullptr && config.most_versions == 1;
+    if (model.value_or(nullptr) == nullptr) continue;
+    chosen[number] = *model;
+    orphans_.erase({name, number});
   }
-  if (chosen.empty()) RETURN_IF_ERROR(failure);
+  if (chosen.empty() || (config.specific && !waits_for_rest)) RETURN_IF_ERROR(failure);
   return chosen;
 }
 
@@ -169,7 +200,8 @@ absl::StatusOr<std::shared_ptr<ServedModel>> ModelManager::TryToLoad(const std::
     return sighting.failure;
   }
   Note(name, number, {State::kLoading});
-  auto model = LoadAndWarm(folder, options_.model, stop_.get_token());
+  auto model = LoadAndWarm(folder, options_.model,
+                           [&] { return is_stopping_ || (is_abandoned_ && is_abandoned_()); });
   if (model.ok() && FingerprintOf(folder) != sighting.fingerprint) {
     model = absl::AbortedError(folder + " changed while it was being loaded");
   }
@@ -182,9 +214,11 @@ absl::StatusOr<std::shared_ptr<ServedModel>> ModelManager::TryToLoad(const std::
   return model;
 }
 
+// One that is being replaced under its own number stays available.
 void ModelManager::Note(const std::string& name, int64_t number, VersionStatus status) {
   const std::scoped_lock lock(mutex_);
-  statuses_[name][number] = std::move(status);
+  VersionStatus& known = statuses_[name].try_emplace(number, status).first->second;
+  if (known.state != State::kAvailable) known = std::move(status);
 }
 
 // What it replaces is freed after the lock, or by the last request that uses it.

@@ -1,13 +1,15 @@
 #ifndef SERVER_SERVING_MODEL_MANAGER_H_
 #define SERVER_SERVING_MODEL_MANAGER_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -58,10 +60,10 @@ class ModelManager {
   // Returns once the versions that exist are loaded.
   static absl::StatusOr<std::unique_ptr<ModelManager>> Start(ServingOptions options);
 
-  // Takes effect whole, or on an error not at all.
-  absl::Status Configure(const ModelConfigs& configs);
-  // Looks at the folders once. A version is loaded when two looks have found it unchanged.
-  void Poll();
+  // Takes effect whole, or on an error not at all. Its warm-up ends if the caller gives up.
+  absl::Status Configure(const ModelConfigs& configs, std::function<bool()> is_abandoned = nullptr);
+  // Ends any warm-up, now and later.
+  void StopLoading() { is_stopping_ = true; }
 
   absl::StatusOr<ServedVersion> Find(const VersionChoice& choice) const;
   // Of all versions that have been seen, unless one is chosen.
@@ -85,6 +87,8 @@ class ModelManager {
   };
 
   explicit ModelManager(ServingOptions options) : options_(std::move(options)) {}
+  void Poll();
+  absl::Status CheckChange(const std::string& name, const Model& model) const;
   absl::StatusOr<Versions> ChooseVersions(const std::string& name, const ModelConfig& config,
                                           bool waits_for_rest);
   absl::StatusOr<std::shared_ptr<ServedModel>> TryToLoad(const std::string& name, int64_t number,
@@ -98,11 +102,18 @@ class ModelManager {
   std::jthread Every(absl::Duration period, void (ModelManager::*work)());
 
   const ServingOptions options_;
-  std::stop_source stop_;
+  std::atomic<bool> is_stopping_ = false;
 
-  std::mutex update_mutex_;  // Held through a change. Guards `sightings_`.
+  std::mutex update_mutex_;  // Held through a change. Guards the next three.
   std::map<std::string, Sighting> sightings_;
+  // Versions that are served though their folder was gone. One that comes back is a new one.
+  std::set<std::pair<std::string, int64_t>> orphans_;
+  std::function<bool()> is_abandoned_;
+
+  // What the config file last said, and when to try that again if it was refused.
   ModelConfigs configs_of_file_;
+  absl::Duration config_pause_;
+  absl::Time config_retry_ = absl::InfiniteFuture();
 
   mutable std::mutex mutex_;  // Guards the next two, which only a change writes.
   Models models_;

@@ -40,17 +40,26 @@ std::string OfAnyShape(std::string_view tensor) {
   return absl::StrCat(name.node, "/_any_shape_", name.port);
 }
 
+using Declarations = google::protobuf::Map<std::string, tensorflow::TensorInfo>;
+
+absl::StatusOr<ServedSignature::Port> PortOf(const std::string& key, const std::string& tensor,
+                                             const Declarations& declared, const Graph& graph) {
+  ASSIGN_OR_RETURN(const Value value, graph.ValueNamed(tensor));
+  const auto info = declared.find(key);
+  const bool knows_less =
+      !value.shape().has_rank() && info != declared.end() && info->second.has_tensor_shape();
+  return ServedSignature::Port{
+      tensor, value.dtype(),
+      knows_less ? ShapeFromProto(info->second.tensor_shape()) : value.shape()};
+}
+
 absl::StatusOr<ServedSignature> Resolve(const Signature& signature,
                                         const tensorflow::SignatureDef& declared, Graph& graph) {
   ServedSignature served;
   for (const auto& [key, tensor] : signature.inputs) {
-    ASSIGN_OR_RETURN(const Value value, graph.ValueNamed(tensor));
-    ServedSignature::Input& input = served.inputs[key] = {tensor, value.dtype(), value.shape()};
+    ServedSignature::Port& input = served.inputs[key];
+    ASSIGN_OR_RETURN(input, PortOf(key, tensor, declared.inputs(), graph));
     if (signature.defaults.contains(key)) input.fallback = signature.defaults.at(key);
-    if (const auto info = declared.inputs().find(key);
-        !input.shape.has_rank() && info != declared.inputs().end()) {
-      input.shape = ShapeFromProto(info->second.tensor_shape());
-    }
     if (graph.Find(OfAnyShape(tensor)) != nullptr) continue;
     RETURN_IF_ERROR(
         graph.AddNode(OfAnyShape(tensor), "Placeholder", {}, {{"dtype", input.dtype}}).status());
@@ -60,7 +69,7 @@ absl::StatusOr<ServedSignature> Resolve(const Signature& signature,
     if (node->num_outputs() == 0) {
       served.targets.push_back(node->name());
     } else {
-      served.outputs[key] = tensor;
+      ASSIGN_OR_RETURN(served.outputs[key], PortOf(key, tensor, declared.outputs(), graph));
     }
   }
   return served;
@@ -77,11 +86,14 @@ bool LeavesTrace(const NodeSpec& node) {
       return op->Has(Trait::kStateful);
     }
   }
-  if (std::ranges::any_of(op->inputs, &ArgDef::is_ref)) {
-    // The old tables, arrays and stacks are reached through references to strings.
-    return op->outputs.empty() || op->inputs[0].type != DType::kString;
-  }
-  return op->Has(Trait::kStateful) && op->outputs.empty();
+  if (node.op.starts_with("TensorArray") || node.op.starts_with("Stack"))
+    return false;  // They end with the run.
+  // Those that take a list of handles, as _XlaRun does, only read.
+  auto reaches_state = [](const ArgDef& input) {
+    return input.is_ref || (input.type == DType::kResource && input.number_attr.empty());
+  };
+  return std::ranges::any_of(op->inputs, reaches_state) ||
+         (op->Has(Trait::kStateful) && op->outputs.empty());
 }
 
 bool LeavesTrace(const GraphSpec& graph) {
@@ -202,14 +214,12 @@ absl::StatusOr<NamedTensors> ServedModel::Run(const ServedSignature& signature, 
   ASSIGN_OR_RETURN(const std::vector<std::string> keys, OutputKeys(signature, filter));
   // TensorFlow Serving does not hold callers to the declared shapes, and many rely on that.
   bool is_as_declared = true;
-  bool has_open_batch = true;
+
   for (auto feed = feeds.begin(); const auto& [key, input] : signature.inputs) {
     is_as_declared &= input.shape.Admits((feed++)->dims());
-    has_open_batch &= input.shape.rank() < 1 || !input.shape[0].known();
   }
   ASSIGN_OR_RETURN(const Route route, RouteFor({&signature, keys, !is_as_declared}));
-  const bool joins_batch = batcher_ && route.is_repeatable && is_as_declared && has_open_batch &&
-                           !options.wait_for_compilation;
+  const bool joins_batch = batcher_ && route.may_batch && !options.wait_for_compilation;
   ASSIGN_OR_RETURN(std::vector<Tensor> results, joins_batch
                                                     ? batcher_->Run(*route.callable, feeds, options)
                                                     : route.callable->Run(feeds, options));
@@ -242,13 +252,19 @@ absl::StatusOr<ServedModel::Route> ServedModel::Plan(const RouteKey& key) {
   const auto& [signature, outputs, takes_any_shape] = key;
   Endpoints endpoints = {.targets = signature->targets};
   std::vector<Connection> connections;
+  bool has_open_rows = !takes_any_shape;
   for (const auto& [name, input] : signature->inputs) {
+    has_open_rows &= input.has_open_rows();
     endpoints.feeds.push_back(takes_any_shape ? OfAnyShape(input.tensor) : input.tensor);
     if (takes_any_shape) connections.push_back({endpoints.feeds.back(), input.tensor});
   }
-  for (const std::string& name : outputs) endpoints.fetches.push_back(signature->outputs.at(name));
+  for (const std::string& name : outputs) {
+    has_open_rows &= signature->outputs.at(name).has_open_rows();
+    endpoints.fetches.push_back(signature->outputs.at(name).tensor);
+  }
   ASSIGN_OR_RETURN(const auto callable, session_->PrepareConnected(endpoints, connections));
-  return Route{callable, !LeavesTrace(callable->PartitionGraph())};
+  const bool is_repeatable = !LeavesTrace(callable->PartitionGraph());
+  return Route{callable, is_repeatable, is_repeatable && has_open_rows};
 }
 
 }  // namespace graphopt

@@ -28,17 +28,21 @@ struct ModelOptions {
 using NamedTensors = std::map<std::string, Tensor>;
 
 struct ServedSignature {
-  struct Input {
+  struct Port {
+    bool has_open_rows() const {
+      return !shape.has_rank() || (shape.rank() > 0 && !shape[0].known());
+    }
+
     std::string tensor;
     DType dtype = DType::kUnknown;
-    Shape shape;      // As the signature declares it.
-    Tensor fallback;  // Valid if a caller may leave it out.
+    Shape shape;      // As the graph, or else the signature, declares it.
+    Tensor fallback;  // Valid for an input that a caller may leave out.
   };
 
   std::string name;
-  std::map<std::string, Input> inputs;
-  std::map<std::string, std::string> outputs;  // From a key to a tensor.
-  std::vector<std::string> targets;            // Outputs that are nodes with no result.
+  std::map<std::string, Port> inputs;
+  std::map<std::string, Port> outputs;
+  std::vector<std::string> targets;  // Outputs that are nodes with no result.
 };
 
 // One version of a model, in memory. Thread-safe.
@@ -74,6 +78,7 @@ class ServedModel {
   struct Route {
     std::shared_ptr<const Callable> callable;
     bool is_repeatable = false;
+    bool may_batch = false;
   };
   // The signature, the keys of the outputs, and whether inputs may have any shape.
   using RouteKey = std::tuple<const ServedSignature*, std::vector<std::string>, bool>;

@@ -24,6 +24,8 @@ namespace {
 // On zeros, a loop may never end.
 constexpr absl::Duration kTimeForZeros = absl::Seconds(20);
 
+constexpr absl::Duration kTimeForRequests = absl::Minutes(10);  // No other version loads meanwhile.
+
 // Takes `size` bytes and the checksum after them.
 std::optional<std::string_view> TakeChecked(std::string_view& bytes, uint64_t size) {
   constexpr size_t kChecksumBytes = 4;
@@ -101,12 +103,11 @@ std::vector<int64_t> SizesToWarm(const ModelOptions& options) {
 }  // namespace
 
 absl::Status WarmUp(ServedModel& model, const std::string& folder, const ModelOptions& options,
-                    const std::stop_token& stop) {
+                    const std::function<bool()>& is_cancelled) {
   const std::string path = folder + "/assets.extra/tf_serving_warmup_requests";
   std::error_code ignored;
   const bool has_requests = std::filesystem::exists(path, ignored);
-  Watchdog watchdog(has_requests ? absl::InfiniteFuture() : absl::Now() + kTimeForZeros,
-                    [&] { return stop.stop_requested(); });
+  Watchdog watchdog(absl::Now() + (has_requests ? kTimeForRequests : kTimeForZeros), is_cancelled);
   const RunOptions run = {.wait_for_compilation = true,
                           .interruption = [&] { return watchdog.Check(); }};
   if (has_requests) return ReplayFile(model, path, run);

@@ -1,7 +1,7 @@
 #ifndef SERVER_SERVING_WARM_UP_H_
 #define SERVER_SERVING_WARM_UP_H_
 
-#include <stop_token>
+#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -13,7 +13,7 @@ namespace graphopt {
 // assets.extra/tf_serving_warmup_requests, those requests run, and one that fails is an error.
 // Otherwise each repeatable signature runs on zeros, whatever comes of it.
 absl::Status WarmUp(ServedModel& model, const std::string& folder, const ModelOptions& options,
-                    const std::stop_token& stop);
+                    const std::function<bool()>& is_cancelled);
 
 }  // namespace graphopt
 

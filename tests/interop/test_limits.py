@@ -84,6 +84,12 @@ def test_request_bytes(spinner):
         assert server.predict({"n": np.array([3])})["n"] == 3
 
 
+def test_a_short_body_with_very_many_values(spinner):
+    with serve(spinner, "--max-request-bytes=3000000") as server:
+        code, body = server.rest("default:predict", {"instances": [0] * 900_000})
+        assert code == 429 and "--max-request-bytes" in body["error"]
+
+
 def test_overload_is_refused_and_not_queued(spinner):
     with serve(spinner, "--max-concurrent-calls=1") as server, ThreadPoolExecutor() as pool:
         pool.submit(server.predict, {"n": np.array([2**62])})

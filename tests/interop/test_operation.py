@@ -101,6 +101,15 @@ def test_sigterm_turns_unready_then_lets_calls_end_then_cancels_the_rest(spinner
         assert server.process.wait() == 0
 
 
+def test_a_slow_sender_does_not_outlast_the_drain():
+    with serve("--drain-limit=0.5") as server, contextlib.suppress(ConnectionError):
+        with socket.create_connection(server.http.removeprefix("http://").split(":")) as client:
+            client.sendall(b"POST /v1/ HTTP/1.1\r\nContent-Length: 999999\r\n\r\n")
+            assert curl(server.http + "/healthz")[0] == 200
+            server.process.terminate()
+            wait_until(lambda: client.sendall(b" ") or server.process.poll() == 0)
+
+
 def free_address():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return f"127.0.0.1:{listener.getsockname()[1]}"

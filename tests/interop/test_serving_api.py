@@ -26,7 +26,7 @@ DTYPES = "float16 bfloat16 float32 float64 int8 uint8 int16 uint16 int32 uint32 
 
 def signatures(module):
     module.w = tf.Variable(np.linspace(-1, 1, 8, dtype=np.float32).reshape(4, 2))
-    module.calls = tf.Variable(0)
+    module.calls, module.random = tf.Variable(0), tf.random.Generator.from_seed(1)
 
     def predict(x, word):
         return {"y": tf.tanh(x @ module.w), "echo": word, "raw_bytes": word + b"\xff"}
@@ -51,6 +51,7 @@ def signatures(module):
         "serving_default": (predict, x, word),
         "classify": (classify, records),
         "regress": (lambda inputs: {"outputs": logits(inputs)[:, :1]}, records),
+        "draw": (lambda: {"y": module.random.uniform([])},),
         "count": (lambda: {"calls": module.calls.assign_add(1)},),
         "one": (
             lambda x: {"y": x / 2 + tf.cast(tf.raw_ops.Size(input=x), "float32")},
@@ -162,7 +163,7 @@ def test_metadata_and_status(server, model):
     ok = {"error_code": "OK", "error_message": ""}
     status = {"model_version_status": [{"version": "7", "state": "AVAILABLE", "status": ok}]}
     assert server.rest("default") == server.rest("default/versions/7") == (200, status)
-    code, body = server.rest("default/metadata")
+    _, body = server.rest("default/metadata")
     assert body["model_spec"] == {"name": "default", "signature_name": "", "version": "7"}
     x = body["metadata"]["signature_def"]["signature_def"]["serving_default"]["inputs"]["x"]
     shape = {"dim": [{"size": n, "name": ""} for n in ("-1", "4")], "unknown_rank": False}
@@ -210,7 +211,8 @@ def test_a_shape_other_than_the_declared_one_is_taken_as_tf_serving_takes_it(ser
     assert server.rest("default:predict", body) == (200, {"predictions": [3.5, 4.0, 5.5]})
 
 
-def test_warming_up_leaves_state_alone(server):
+def test_warming_up_leaves_state_alone(server, model):
+    assert server.predict({}, signature="draw") == stock(model, "draw", {})
     assert [server.predict({}, signature="count")["calls"] for _ in range(2)] == [1, 2]
 
 
@@ -224,6 +226,10 @@ def test_bodies_as_clients_send_them(server):
         ("Content-Encoding: gzip", gzip.compress(text)),
     ]:
         assert server.rest("default:predict", body, "-H", header) == answer
+
+
+def test_another_method_gets_an_error_body(server):
+    assert list(server.rest("default", None, "-X", "DELETE")[1]) == ["error"]
 
 
 @pytest.mark.parametrize(

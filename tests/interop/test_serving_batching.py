@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorflow as tf
-from serving import failure, save, serve, wait_until
+from serving import failure, save, save_spinner, serve, wait_until
 
 TABLE = np.arange(20, dtype=np.float32).reshape(10, 2)
 
@@ -26,6 +26,7 @@ def signatures(module):
         "serving_default": (look_up, ids),
         "sum": (lambda ids: {"sum": tf.reduce_sum(ids)}, ids),
         "add": (add, ids),
+        "labels": (lambda ids: {"ids": ids + 1, "labels": tf.constant([5, 6, 7, 8])}, ids),
     }
 
 
@@ -78,6 +79,18 @@ def test_results_that_are_no_batch_are_computed_apart(base):
             1,
             2,
         ]
+
+
+def test_an_output_that_is_the_same_for_all_rows_is_not_cut_up(base):
+    with batching(base, 4, 0, "allowed_batch_sizes: 4") as server:
+        assert server.predict({"ids": [[1]]}, signature="labels")["labels"].tolist() == [5, 6, 7, 8]
+
+
+def test_a_slow_request_holds_its_neighbours_only_until_its_deadline(tmp_path):
+    with batching(save_spinner(tmp_path / "1").parent, 2) as server, ThreadPoolExecutor() as pool:
+        slow = pool.submit(server.predict, {"n": np.array([2**62])}, timeout=2)
+        assert server.predict({"n": np.array([1])})["n"] == 1
+        assert failure(slow.result).startswith("DEADLINE_EXCEEDED")
 
 
 def test_a_signature_that_writes_is_never_run_twice(base):

@@ -17,6 +17,7 @@ from serving import (
     refusal_to_start,
     save,
     save_scaler,
+    save_spinner,
     serve,
     wait_until,
 )
@@ -114,7 +115,7 @@ def test_a_version_with_an_op_that_cannot_run_takes_no_traffic(base, add):
         assert "Eig" in server.statuses()[2].status.error_message
 
 
-def test_deleting_the_latest_rolls_back_but_deleting_all_does_not_unload(base, add):
+def test_deleting_the_latest_rolls_back_but_deleting_all_does_not_unload(base, add, scalers):
     with serve(f"--model_base_path={base}", QUICKLY) as server:
         assert curl(server.http + "/readyz")[0] == 503
         add(1), add(2)
@@ -125,6 +126,8 @@ def test_deleting_the_latest_rolls_back_but_deleting_all_does_not_unload(base, a
         with load(lambda: factor(server)) as factors:
             wait_until(lambda: len(factors) > 500)
         assert set(factors) == {1}
+        shutil.copytree(scalers[2], base / "1")
+        wait_until(lambda: factor(server) == 2)
 
 
 def config(base, **models):
@@ -132,10 +135,10 @@ def config(base, **models):
     return "model_config_list {\n" + "\n".join(entries) + "\n}\n"
 
 
-def reload(server, text):
+def reload(server, text, timeout=60):
     request = model_management_pb2.ReloadConfigRequest()
     text_format.Parse(text, request.config)
-    assert server.models.HandleReloadConfigRequest(request).status.error_code == 0
+    assert server.models.HandleReloadConfigRequest(request, timeout).status.error_code == 0
 
 
 def specific(*numbers, **labels):
@@ -144,7 +147,7 @@ def specific(*numbers, **labels):
 
 
 def test_policies_labels_and_reloading(base, add, tmp_path):
-    add(1), add(2), add(3)
+    add(1), add(2), add(3), (base / "4").mkdir()
     text = config(
         base,
         every='model_platform: "tensorflow" model_version_policy { all {} }',
@@ -155,7 +158,8 @@ def test_policies_labels_and_reloading(base, add, tmp_path):
     file.write_bytes(
         b"\xef\xbb\xbf# As Windows saves it.\r\n" + text.replace("\n", "\r\n").encode()
     )
-    with serve(f"--model_config_file={file}") as server:
+    flags = ["--allow_version_labels_for_unavailable_models", "--batching_parameters_file="]
+    with serve(f"--model_config_file={file}", *flags) as server:
         served = [server.available(name=name) for name in ("every", "two", "named")]
         assert served == [[1, 2, 3], [2, 3], [1, 2]]
         assert [factor(server, name="named", label=key) for key in ("stable", "canary")] == [1, 2]
@@ -168,7 +172,9 @@ def test_policies_labels_and_reloading(base, add, tmp_path):
             assert failure(factor, server, name="every").startswith("NOT_FOUND")
             for bad, code in [
                 (config(base, named=specific(1, stable=2)), "FAILED_PRECONDITION"),
-                (config(base, named=specific(9)), "NOT_FOUND"),
+                (config(base, named=specific(1, 9)), "NOT_FOUND"),
+                (config(base, named=specific(3, 4)), "INVALID_ARGUMENT"),
+                (config(base, named=specific(3, stable=9)), "FAILED_PRECONDITION"),
                 (config(base / "absent", other=""), "NOT_FOUND"),
                 ("", "INVALID_ARGUMENT"),
             ]:
@@ -180,31 +186,27 @@ def test_the_config_file_is_read_again(base, add, tmp_path):
     add(1), add(2)
     file = tmp_path / "models.config"
     file.write_text(config(base, default=specific(1)))
-    with serve(
-        f"--model_config_file={file}", "--model_config_file_poll_wait_seconds=0.02"
-    ) as server:
-        with load(lambda: factor(server)) as factors:
-            file.write_text("model_config_list {")
-            wait_until(lambda: len(factors) > 300)
-            file.write_text(config(base, default=specific(2)))
-            wait_until(lambda: 2 in factors)
+    flags = [f"--model_config_file={file}", "--model_config_file_poll_wait_seconds=0.02"]
+    with serve(*flags) as server, load(lambda: factor(server)) as factors:
+        file.write_text("model_config_list {")
+        wait_until(lambda: len(factors) > 300)
+        file.write_text(config(base, default=specific(2)))
+        wait_until(lambda: 2 in factors)
 
 
 def write_warm_up(folder, *inputs):
     (folder / "assets.extra").mkdir()
     with tf.io.TFRecordWriter(str(folder / "assets.extra/tf_serving_warmup_requests")) as writer:
-        for x in inputs:
-            log = prediction_log_pb2.PredictionLog(
-                predict_log={"request": predict_request({"x": x})}
-            )
+        for one in inputs:
+            log = prediction_log_pb2.PredictionLog(predict_log={"request": predict_request(one)})
             writer.write(log.SerializeToString())
 
 
 def test_a_version_is_compiled_before_its_first_request(base, add):
     misses = 'graphopt_cache_lookups_total{cache="programs",result="miss"}'
     add(1)
-    write_warm_up(add(2), np.ones((5, 4), np.float32))
-    write_warm_up(add(3), X, np.ones((5, 3), np.float32))
+    write_warm_up(add(2), {"x": np.ones((5, 4), np.float32)})
+    write_warm_up(add(3), {"x": X}, {"x": np.ones((5, 3), np.float32)})
     file = base / "models.config"
     file.write_text(config(base, default="model_version_policy { all {} }"))
     with serve(f"--model_config_file={file}", "--jit=always") as server:
@@ -213,6 +215,14 @@ def test_a_version_is_compiled_before_its_first_request(base, add):
         server.predict({"x": X}, version=1)
         server.predict({"x": np.ones((5, 4), np.float32)}, version=2)
         assert server.metric(misses) == before > 0
+
+
+def test_a_warm_up_that_never_ends_stops_with_its_reload(base, add, tmp_path):
+    add(1)
+    write_warm_up(save_spinner(tmp_path / "spinner/1"), {"n": np.array([2**62])})
+    with serve(f"--model_base_path={base}") as server:
+        assert "DEADLINE" in failure(reload, server, config(tmp_path / "spinner", slow=""), 0.5)
+        reload(server, config(base, other=""))
 
 
 def test_what_stops_the_start(base, add, tmp_path):

@@ -72,6 +72,7 @@ absl::Status AddFlag(const Command& command, std::string_view word, const char* 
   const bool joined = spelling != word;
   ASSIGN_OR_RETURN(const Flag* const flag, FlagSpelt(command, spelling));
   const std::string text = value != nullptr ? value : "";
+  if (flag->may_be_blank && joined && text.empty()) return absl::OkStatus();
   if (flag->value.empty()) {
     if (joined) return UsageError(absl::StrCat(spelling, " takes no value"));
   } else if (joined ? text.empty()

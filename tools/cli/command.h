@@ -20,6 +20,7 @@ struct Flag {
   // "[VALUE]" may be left out, so it only counts after "=".
   std::string_view value;
   std::string_view help;
+  bool may_be_blank = false;  // Then "--flag=" counts as not given.
 };
 
 struct Arguments {

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
@@ -70,14 +73,30 @@ absl::StatusOr<ServerOptions> OptionsFrom(const Arguments& arguments) {
   return options;
 }
 
+enum class Phase : uint8_t { kStarting, kServing, kStopping };
+constinit std::atomic<Phase> phase = Phase::kStarting;
+
+// The first signal asks for a drain, unless there is nothing to drain yet. A second ends it at
+// once. To be called before any thread starts, a GPU's driver's too, so that all inherit the mask.
+void WatchSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    int received = 0;
+    sigwait(&signals, &received);
+    if (phase.exchange(Phase::kStopping) == Phase::kStarting) std::quick_exit(EXIT_SUCCESS);
+    phase.notify_one();
+    sigwait(&signals, &received);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    std::raise(received);
+  }).detach();
+}
+
 absl::Status Serve(const Arguments& arguments) {
-  // Blocked before any thread starts, a GPU's driver's too, so that all inherit the mask and only
-  // sigwait sees them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  WatchSignals();
 
   RETURN_IF_ERROR(ApplyLimitFlags(kServerLimits, arguments));
   ASSIGN_OR_RETURN(const ServerOptions options, OptionsFrom(arguments));
@@ -85,13 +104,12 @@ absl::Status Serve(const Arguments& arguments) {
   google::InitGoogleLogging("graphopt");
   std::signal(SIGPIPE, SIG_IGN);  // A reader of the log may go away.
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
+  phase = Phase::kServing;
   std::cout << "listening on " << server->address() << "\n";
   if (!options.http_listen.empty()) std::cout << "HTTP on " << server->http_address() << "\n";
   std::cout << std::flush;
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
-  pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);  // A second signal ends it at once.
+  phase.wait(Phase::kServing);
   server->Shutdown();
   return absl::OkStatus();
 }

@@ -51,6 +51,11 @@ absl::StatusOr<bool> IsOn(const Arguments& arguments, const Flag& flag, bool oth
   return UsageError(absl::StrCat("--", flag.name, " takes true or false, not \"", text, "\""));
 }
 
+absl::StatusOr<absl::Duration> PeriodOf(const Arguments& arguments, const Flag& flag,
+                                        absl::Duration otherwise) {
+  return arguments.Last(flag) == "-1" ? absl::ZeroDuration() : arguments.Seconds(flag, otherwise);
+}
+
 absl::StatusOr<ServingOptions> ServingOptionsFrom(const Arguments& arguments,
                                                   const SessionOptions& session) {
   ServingOptions serving = {.config_file = arguments.Last(kModelConfigFile),
@@ -64,17 +69,20 @@ absl::StatusOr<ServingOptions> ServingOptionsFrom(const Arguments& arguments,
   }
   ASSIGN_OR_RETURN(serving.model.warms_up, IsOn(arguments, kWarmUp, /*otherwise=*/true));
   ASSIGN_OR_RETURN(serving.allows_dangling_labels, IsOn(arguments, kDanglingLabels));
-  ASSIGN_OR_RETURN(serving.version_poll, arguments.Seconds(kVersionPoll, serving.version_poll));
-  ASSIGN_OR_RETURN(serving.config_poll, arguments.Seconds(kConfigPoll, serving.config_poll));
+  ASSIGN_OR_RETURN(serving.version_poll, PeriodOf(arguments, kVersionPoll, serving.version_poll));
+  ASSIGN_OR_RETURN(serving.config_poll, PeriodOf(arguments, kConfigPoll, serving.config_poll));
   return serving;
 }
 
 }  // namespace
 
 std::vector<Flag> ServingFlags() {
-  return {kModelName,      kModelBasePath,  kModelConfigFile, kPort,        kRestApiPort,
-          kRestApiTimeout, kEnableBatching, kBatchingFile,    kVersionPoll, kConfigPoll,
-          kTags,           kWarmUp,         kDanglingLabels};
+  std::vector<Flag> flags = {
+      kModelName,      kModelBasePath,  kModelConfigFile, kPort,        kRestApiPort,
+      kRestApiTimeout, kEnableBatching, kBatchingFile,    kVersionPoll, kConfigPoll,
+      kTags,           kWarmUp,         kDanglingLabels};
+  for (Flag& flag : flags) flag.may_be_blank = true;  // Templates of command lines leave them so.
+  return flags;
 }
 
 absl::Status ApplyServingFlags(const Arguments& arguments, bool has_listen,

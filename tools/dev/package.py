@@ -70,8 +70,9 @@ def assemble(folder: Path) -> None:
     libraries = copy_program(BINARY, folder)
     add_library(folder)
     shared = folder / "share/graphopt"
-    patterns = "README.md LICENSE environment.yml docs/* deploy/* proto/*.proto examples/*.* examples/outside/*"
-    copy_files([file for pattern in patterns.split() for file in Path().glob(pattern)], shared)
+    patterns = ["README.md", "LICENSE", "environment.yml", "docs/*", "deploy/*", "proto/*.proto"]
+    patterns += ["examples/*.*", "examples/outside/*"]
+    copy_files([file for pattern in patterns for file in Path().glob(pattern)], shared)
     add_licences(libraries, shared / "third_party_licences")
     (folder / COMPLETION).parent.mkdir(parents=True)
     (folder / COMPLETION).write_bytes(subprocess.check_output([BINARY, "--completion"]))
