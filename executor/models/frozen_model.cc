@@ -1,6 +1,7 @@
 #include "executor/models/frozen_model.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <set>
 #include <string_view>
@@ -154,6 +155,9 @@ Endpoints EndpointsOf(const ModelFile& model, std::span<const std::string> signa
 // come of them.
 absl::Status AddFilesOf(const ModelFile& model, FileAccess& files) {
   if (!model.folder.empty()) RETURN_IF_ERROR(files.AddRoot(model.folder));
+  for (const auto& [tensor, name] : model.assets) {
+    if (model.Owns(model.AssetPath(name))) RETURN_IF_ERROR(files.AddRoot(model.AssetPath(name)));
+  }
   if (model.checkpoint.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const CheckpointReader reader,
                    CheckpointReader::Open(model.checkpoint, std::identity()));
@@ -173,7 +177,9 @@ absl::StatusOr<FrozenModel> Freeze(ModelFile model, const Endpoints& endpoints) 
     ASSIGN_OR_RETURN(frozen.holders, Restore(std::move(whole), frozen, file.graph.nodes));
   } else if (file.saver && !file.folder.empty() &&
              std::ranges::any_of(file.graph.nodes, IsVariable)) {
-    return absl::NotFoundError("it has variables, but no variables/variables.index");
+    return absl::NotFoundError(
+        "it has variables, but no variables/variables.index: it is incomplete, or its checkpoint "
+        "has the V1 format, which is not read");
   }
   file.saver.reset();
   file.checkpoint.clear();
@@ -191,6 +197,21 @@ absl::Status Initialize(const FrozenModel& model, Session& session) {
   for (const std::string& node : model.Initializers())
     RETURN_IF_ERROR(RunOnce(session, model.AssetFeeds(), {.targets = {node}}).status());
   return absl::OkStatus();
+}
+
+void GiveAssetsTheirPaths(const FrozenModel& model, GraphSpec& graph) {
+  for (const auto& [tensor, name] : model.file.assets) {
+    const auto node = std::ranges::find(graph.nodes, NodeOf(tensor), &NodeSpec::name);
+    if (node == graph.nodes.end()) continue;
+    std::error_code ignored;
+    const std::string path = std::filesystem::absolute(model.file.AssetPath(name), ignored);
+    NodeSpec constant = ConstantSpec(node->name + "/graphopt_path", Tensor::Scalar(path));
+    *node = {.name = node->name,
+             .op = "PlaceholderWithDefault",
+             .inputs = {constant.name},
+             .attrs = {{"dtype", DType::kString}, {"shape", Shape::Scalar()}}};
+    graph.nodes.insert(node, std::move(constant));
+  }
 }
 
 absl::Status WriteFrozenModel(const FrozenModel& model, GraphSpec graph,

@@ -47,6 +47,9 @@ absl::StatusOr<FrozenModel> Freeze(ModelFile model, const Endpoints& endpoints);
 // files.
 absl::Status Initialize(const FrozenModel& model, Session& session);
 
+// For a GraphDef, which has no list of assets: each asset's tensor defaults to its absolute path.
+void GiveAssetsTheirPaths(const FrozenModel& model, GraphSpec& graph);
+
 // Writes a SavedModel with `graph`, which was made from the model's. What keeps state gets a saver
 // and a checkpoint.
 absl::Status WriteFrozenModel(const FrozenModel& model, GraphSpec graph, const std::string& folder);

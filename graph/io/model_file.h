@@ -45,6 +45,10 @@ struct ModelFile {
 
   std::string AssetPath(const std::string& file) const { return folder + "/assets/" + file; }
 
+  // Whether the file, with its links resolved, is in the model's folder. If saved_model.pb is a
+  // link too, as in a download cache, the folder of its target counts as well.
+  bool Owns(const std::string& path) const;
+
   Kind kind = Kind::kGraph;
   GraphSpec graph;
   std::map<std::string, Signature> signatures;

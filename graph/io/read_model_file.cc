@@ -161,6 +161,16 @@ absl::StatusOr<ModelFile> ReadMetaGraph(const std::string& path) {
 
 }  // namespace
 
+bool ModelFile::Owns(const std::string& path) const {
+  std::error_code ignored;
+  const fs::path file = fs::canonical(path, ignored);
+  const std::array homes = {fs::canonical(folder, ignored),
+                            fs::canonical(folder + "/saved_model.pb", ignored).parent_path()};
+  return std::ranges::any_of(homes, [&](const fs::path& home) {
+    return !home.empty() && std::ranges::mismatch(home, file).in1 == home.end();
+  });
+}
+
 absl::StatusOr<ModelFile> ReadModelFile(const std::string& path,
                                         const std::set<std::string>& tags) {
   constexpr std::array kSavedModelFiles = {"saved_model.pb", "saved_model.pbtxt"};

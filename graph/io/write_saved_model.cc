@@ -51,6 +51,28 @@ tf::MetaGraphDef MetaGraphOf(const ModelFile& model) {
   return meta;
 }
 
+// Not fs::copy, which makes a read-only folder before it fills it.
+absl::Status CopyAssets(const fs::path& source, const fs::path& target, const ModelFile& model,
+                        int depth = 0) {
+  constexpr int kDeepest = 32;  // Links may form a ring.
+  if (!model.Owns(source))
+    return Invalid(source.string(), " is a link to nothing, or to outside the model");
+  if (depth > kDeepest) return Invalid(source.string(), " is over ", kDeepest, " folders deep");
+  std::error_code error;
+  if (!fs::is_directory(source, error)) {
+    if (fs::copy_file(source, target, error))
+      fs::permissions(target, fs::perms::owner_write, fs::perm_options::add, error);
+  } else if (fs::create_directory(target, error)) {
+    for (fs::directory_iterator entry(source, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      RETURN_IF_ERROR(
+          CopyAssets(entry->path(), target / entry->path().filename(), model, depth + 1));
+    }
+  }
+  return error ? absl::ErrnoToStatus(error.value(), "cannot copy " + source.string())
+               : absl::OkStatus();
+}
+
 absl::Status WriteInto(const fs::path& folder, const ModelFile& model,
                        std::span<const CheckpointItem> state) {
   std::error_code error;
@@ -59,9 +81,7 @@ absl::Status WriteInto(const fs::path& folder, const ModelFile& model,
   if (error) return absl::ErrnoToStatus(error.value(), "cannot make the folder");
   for (const char* name : {"assets", "assets.extra"}) {
     const fs::path source = fs::path(model.folder) / name;
-    if (fs::exists(source, error))
-      fs::copy(source, folder / name, fs::copy_options::recursive, error);
-    if (error) return absl::ErrnoToStatus(error.value(), "cannot copy " + source.string());
+    if (fs::exists(source, error)) RETURN_IF_ERROR(CopyAssets(source, folder / name, model));
   }
   if (model.saver)
     RETURN_IF_ERROR(WriteCheckpoint(folder / "variables/variables", state, std::identity()));

@@ -27,8 +27,7 @@ void WriteItem(DType dtype, const Tensor* item, void* to, int64_t count) {
 }
 
 absl::StatusOr<std::vector<Tensor>> UnstackVariants(const Tensor& whole) {
-  ASSIGN_OR_RETURN(const std::vector<Tensor> elements, VariantArray::ElementsOf(whole));
-  if (whole.rank() == 1) return elements;
+  if (whole.rank() == 1) return VariantArray::ElementsOf(whole);
   return absl::UnimplementedError(
       absl::StrCat("only a vector of variants can be taken apart, not ", whole));
 }

@@ -84,6 +84,7 @@ def test_a_signature_runs_by_its_keys(model, tmp_path):
     assert counted == 'calls = i32[] 11\nnote = string[] "hello"\n'
     run(model, tmp_path, fetch="z", fails="no output of the signature, which has y")
     run(model, tmp_path, "--signature=other", fails="the model has count, serving_default")
+    graphopt("run", model, "--fetch=y", fails="have no --feed: x")
     run(model, tmp_path, "--tags=train", fails='only "serve"')
 
 
@@ -164,6 +165,39 @@ def test_a_damaged_checkpoint_is_named(model, tmp_path, name, spoil, cause):
 )
 def test_what_lies_near_a_model_is_told_from_one(model, path, advice):
     graphopt("inspect", model / path, fails=advice)
+
+
+def test_a_model_may_be_links_into_a_cache_but_not_to_elsewhere(model, tmp_path):
+    linked = tmp_path / "linked"
+    subprocess.run(["cp", "-rs", model, linked], check=True)
+    (linked / "assets").chmod(0o555)
+    note = ["--signature=count", "--fetch=note"]
+    graphopt("optimize", linked, f"--output={tmp_path / 'copy'}")
+    assert "hello" in graphopt("run", linked, *note) and "hello" in graphopt(
+        "run", tmp_path / "copy", *note
+    )
+    assert (tmp_path / "copy/assets").stat().st_mode & 0o200
+    (model / "assets/note.txt").unlink()
+    (model / "assets/note.txt").symlink_to(tmp_path / "note.txt")
+    graphopt("run", model, *note, fails="--file-root")
+    graphopt("optimize", model, f"--output={tmp_path / 'copy'}", fails="outside the model")
+
+
+def test_a_frozen_graph_finds_its_assets(tmp_path):
+    (tmp_path / "words.txt").write_text("a\nb\n")
+    with context.eager_mode():
+        module = tf.Module()
+        module.table = tf.lookup.StaticHashTable(
+            tf.lookup.TextFileInitializer(str(tmp_path / "words.txt"), tf.string, -2, tf.int64, -1),
+            -1,
+        )
+        look_up = tf.function(lambda: {"id": module.table[tf.constant("b")]}, input_signature=[])
+        tf.saved_model.save(module, tmp_path / "model", look_up)
+    assert "--init=NoOp" in graphopt(
+        "optimize", tmp_path / "model", f"--output={tmp_path / 'f.pb'}"
+    )
+    flags = ["--init=NoOp", "--fetch=StatefulPartitionedCall", f"--file-root={tmp_path}"]
+    assert graphopt("run", tmp_path / "f.pb", *flags).endswith("i64[] 1\n")
 
 
 def test_an_asset_cannot_leave_its_model(model, tmp_path):

@@ -62,15 +62,25 @@ absl::Status AddFeeds(const Arguments& arguments, Job& job) {
   return absl::OkStatus();
 }
 
+bool LacksFeed(const LoadedModel& model, const std::string& key) {
+  const std::string tensor = model.Input(key);
+  auto is_it = [&](std::string_view feed) { return TensorName::Parse(feed).ToString() == tensor; };
+  return model.graph.ValueNamed(tensor).ok() && std::ranges::none_of(model.endpoints.feeds, is_it);
+}
+
+// The executor knows only the nodes' names.
+std::string NoteOnUnfedKeys(const LoadedModel& model) {
+  std::string keys;
+  for (const auto& [key, tensor] : model.signature.inputs) {
+    if (LacksFeed(model, key)) absl::StrAppend(&keys, keys.empty() ? "" : ", ", key);
+  }
+  return keys.empty() ? "" : "; these inputs of the signature have no --feed: " + keys;
+}
+
 void AddDefaultFeeds(LoadedModel& model, Job& job) {
   for (const auto& [key, value] : model.signature.defaults) {
-    const std::string tensor = model.Input(key);
-    auto is_it = [&](std::string_view feed) {
-      return TensorName::Parse(feed).ToString() == tensor;
-    };
-    if (!model.graph.ValueNamed(tensor).ok() || std::ranges::any_of(model.endpoints.feeds, is_it))
-      continue;
-    model.endpoints.feeds.push_back(tensor);
+    if (!LacksFeed(model, key)) continue;
+    model.endpoints.feeds.push_back(model.Input(key));
     job.feeds.push_back(value);
   }
 }
@@ -110,6 +120,7 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
   model.endpoints.targets.resize(job.endpoints.targets.size());
   AddDefaultFeeds(model, job);
   options.files = model.files;
+  const std::string unfed = NoteOnUnfedKeys(model);
 
   // The session ends here, and with it the weights that optimization has replaced.
   Session session(std::move(model.graph), std::move(options));
@@ -121,7 +132,10 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
     RETURN_IF_ERROR(initializer->Run({}, {}).status());
   }
   progress.Show("planning");
-  ASSIGN_OR_RETURN(job.callable, session.Prepare(model.endpoints));
+  const auto callable = session.Prepare(model.endpoints);
+  if (absl::IsInvalidArgument(callable.status()))
+    return Invalid(callable.status().message(), unfed);
+  ASSIGN_OR_RETURN(job.callable, callable);
   return job;
 }
 

@@ -185,6 +185,7 @@ absl::Status WriteResult(const FrozenModel& model, const Graph& graph, const std
                      " as a GraphDef: ", DescribeNode(model.holders[0].node, model.holders[0].op),
                      " keeps state, as it is written, is a table, or is past 2 GB of weights"));
   }
+  GiveAssetsTheirPaths(model, unlinked);
   const absl::NoDestructor<GraphSpec> spec(std::move(unlinked));
   return WriteGraphFile(*spec, path);
 }
@@ -244,6 +245,9 @@ absl::Status Conclude(const Arguments& arguments, const FrozenModel& model,
   if (arguments.Has(kReportFlag)) std::cout << "Wrote " << arguments.Last(kReportFlag) << "\n";
   if (arguments.Has(kOutputFlag)) {
     std::cout << "Wrote " << arguments.Last(kOutputFlag) << "\n";
+    if (NamesGraphFile(arguments.Last(kOutputFlag)) && !model.file.init_node.empty()) {
+      std::cout << "Its init op must run first, as with --init=" << model.file.init_node << "\n";
+    }
   } else if (!arguments.Has(kReportFlag)) {
     std::cout << "No --output, so nothing was written.\n";
   }
