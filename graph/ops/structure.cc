@@ -97,6 +97,7 @@ OpSpecs StructureOps() {
       {"StopGradient", IdentityShape, kForwarding},
       {"PreventGradient", IdentityShape, kForwarding},
       {"IdentityN", IdentityShape, Trait::kIdentity},
+      {"BatchFunction", RecordedShapes, Trait::kCall},  // Each run is a batch of its own.
       {"PartitionedCall", RecordedShapes, Trait::kCall},
       {"StatefulPartitionedCall", RecordedShapes, Trait::kCall},
       {"SymbolicGradient", nullptr, Trait::kCall},

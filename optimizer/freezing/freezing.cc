@@ -50,6 +50,16 @@ void SetListedType(NodeSpec& node, std::string_view attr, int index, DType dtype
   node.attrs.Set(attr, std::move(list));
 }
 
+// The arguments of a BatchFunction go on in a second list.
+void SetArgumentType(NodeSpec& node, std::string_view attr, int index, DType dtype) {
+  const int listed = static_cast<int>(node.attrs.List(attr).types.size());
+  if (index < listed) {
+    SetListedType(node, attr, index, dtype);
+  } else {
+    SetListedType(node, "Tcaptured", index - listed, dtype);
+  }
+}
+
 class Freezer {
  public:
   explicit Freezer(FunctionLibrary& library) : library_(library), tracer_(library) {}
@@ -125,7 +135,7 @@ class Freezer {
     Frozen arguments;
     for (const auto& [input, dtype] : inputs) {
       arguments[input - callees.first_input] = dtype;
-      SetListedType(node, callees.is_loop ? "T" : "Tin", input - callees.first_input, dtype);
+      SetArgumentType(node, callees.is_loop ? "T" : "Tin", input - callees.first_input, dtype);
     }
     if (AttrList shapes = node.attrs.List("output_shapes");
         callees.is_loop && shapes.shapes.size() > inputs.rbegin()->first) {

@@ -31,7 +31,8 @@ std::optional<int> HandleFlow::OriginOf(std::string_view input) const {
 Callees Callees::Of(const NodeSpec& node, const FunctionLibrary& library) {
   auto named = [&](std::string_view attr) { return node.attrs.Get<FunctionRef>(attr).name; };
   if (library.functions.contains(node.op)) return {{node.op}};
-  if (IsAmong(node.op, {"PartitionedCall", "StatefulPartitionedCall"})) return {{named("f")}};
+  if (IsAmong(node.op, {"BatchFunction", "PartitionedCall", "StatefulPartitionedCall"}))
+    return {{named("f")}};
   if (IsAmong(node.op, {"While", "StatelessWhile"}))
     return {{named("cond"), named("body")}, 0, true};
   if (IsAmong(node.op, {"If", "StatelessIf"}))

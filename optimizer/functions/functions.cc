@@ -253,6 +253,8 @@ class Specializer {
 bool MayRewrite(const PassContext& context, const Node& node) {
   // A session plans a function once for all its calls.
   if (node.Has(Trait::kCall) && !context.exports()) return false;
+  // Its arguments are in two lists, and TensorFlow batches those of the first, so none may go.
+  if (node.Is("BatchFunction")) return false;
   return TakesFunctions(node) && OpenNode::KindOf(node) && !node.fed() &&
          std::ranges::none_of(node.inputs(),
                               [](Value input) { return input.dtype() == DType::kUnknown; });

@@ -64,6 +64,21 @@ def call(g):
     yield graph(build, tol=0)
 
 
+@cases("BatchFunction", dtypes=["float32", "int64"])
+def batch_function(g):
+    def build(feed):
+        x, y, captured = feed(g.small([3, 2])), feed(g.small([3, 1])), feed(g.small([2]))
+        f = function(lambda x, unused, captured: (x * captured, x - captured), x, y, captured)
+        limits = {"num_batch_threads": 1, "max_batch_size": 8, "batch_timeout_micros": 10}
+        inputs = {"in_tensors": [x, y], "captured_tensors": [captured]}
+        results = raw.BatchFunction(
+            f=f, Tout=[x.dtype] * 2, shared_name=g.name(), **inputs, **limits
+        )
+        return [results, results[1] + 1]
+
+    yield graph(build, tol=0)
+
+
 @cases("SymbolicGradient", dtypes=FLOATS[:2])
 def symbolic_gradient(g):
     def build(feed):
