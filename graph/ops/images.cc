@@ -62,6 +62,24 @@ absl::Status CheckSampling(const ShapeContext& ctx) {
   return absl::OkStatus();
 }
 
+absl::Status ProjectionShape(ShapeContext& ctx) {
+  const std::string& method = ctx.attrs().String("interpolation");
+  if (method != "NEAREST" && method != "BILINEAR") {
+    return Invalid("interpolation must be NEAREST or BILINEAR, but is ", method);
+  }
+  const std::string& fill = ctx.attrs().String("fill_mode");
+  if (fill != "CONSTANT" && fill != "NEAREST" && fill != "REFLECT" && fill != "WRAP") {
+    return Invalid("fill_mode must be CONSTANT, NEAREST, REFLECT or WRAP, but is ", fill);
+  }
+  ASSIGN_OR_RETURN(const Shape images, Images(ctx, 0));
+  ASSIGN_OR_RETURN(const Shape transforms, ctx.ShapeOfRank(1, 2));
+  if (!Unify(transforms[1], 8) || !(Unify(transforms[0], 1) || Unify(transforms[0], images[0]))) {
+    return Invalid("transforms must have shape [1,8] or [", images[0], ",8], not ", transforms);
+  }
+  RETURN_IF_ERROR(CheckScalarsFrom(ctx, 3));
+  return SetResized(ctx, images[0], 2, images[3]);
+}
+
 absl::Status ResizeShape(ShapeContext& ctx) {
   RETURN_IF_ERROR(CheckSampling(ctx));
   ASSIGN_OR_RETURN(const Shape images, Images(ctx, 0));
@@ -234,6 +252,8 @@ absl::StatusOr<Window> PatchWindow(const AttrMap& attrs, const Dims& images) {
 OpSpecs ImageOps() {
   using enum absl::StatusCode;
   return {
+      {"ImageProjectiveTransformV2", ProjectionShape, Trait::kCompilable},
+      {"ImageProjectiveTransformV3", ProjectionShape, Trait::kCompilable},
       {"ResizeArea", ResizeShape, Trait::kCompilable},
       {"ResizeBicubic", ResizeShape, Trait::kCompilable},
       {"ResizeBicubicGrad", ResizeGradShape, Trait::kCompilable},

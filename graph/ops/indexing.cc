@@ -1,5 +1,9 @@
 // Ops that read or write elements by index, or that find indices. Their kernels check the indices.
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
 #include "graph/ops/leading_size.h"
@@ -129,6 +133,49 @@ absl::Status TopKShape(ShapeContext& ctx) {
   return ctx.SetShape(std::move(shape));
 }
 
+// How many of `size` elements ApproxTopK gives when it does not aggregate: whole tiles of a TPU,
+// halved for as long as the recall is expected to hold.
+absl::StatusOr<int64_t> CandidateCount(const AttrMap& attrs, int64_t size, int rank) {
+  const int64_t tile = rank == 1 ? 1024 : 128;
+  const int64_t k = attrs.Int("k");
+  const double recall = attrs.Float("recall_target");
+  const int64_t given = attrs.Int("reduction_input_size_override");
+  if (size <= tile) return size;
+  if (k == 1) return tile;
+  if (recall == 1) return size;
+  if (given >= 0 && given < size) return Invalid("reduction_input_size_override is below ", size);
+  const double needed = std::clamp(static_cast<double>(1 - k) / std::log(recall),
+                                   static_cast<double>(tile), static_cast<double>(size));
+  const uint64_t ratio = std::max(given, size) / std::max(static_cast<uint64_t>(needed), 1UL);
+  if (ratio < 2) return size;
+  const uint64_t shrink = std::min(std::bit_floor(ratio), std::bit_ceil<uint64_t>(size / tile));
+  const int64_t tiles = ((size - 1) / tile) + 1;
+  const int64_t kept = CeilDiv(tiles, static_cast<int64_t>(shrink));
+  return kept == tiles ? size : kept * tile;
+}
+
+absl::Status ApproxTopKShape(ShapeContext& ctx) {
+  const AttrMap& attrs = ctx.attrs();
+  const float recall = attrs.Float("recall_target");
+  if (std::isnan(recall) || recall <= 0 || recall > 1) {
+    return Invalid("recall_target must be above 0 and at most 1, but is ", recall);
+  }
+  int64_t k = attrs.Int("k");
+  if (k < 0) return Invalid("k is negative: ", k);
+  Shape shape = ctx.shape(0);
+  if (!shape.has_rank()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const int axis, NormalizeAxis(attrs.Int("reduction_dimension"), shape.rank()));
+  const Dim size = shape[axis];
+  const bool aggregates = attrs.Bool("aggregate_to_topk");
+  if (size.known() && k > size.value()) return Invalid("k is ", k, ", but the axis has ", size);
+  if (size.known() && !aggregates) {
+    ASSIGN_OR_RETURN(k, CandidateCount(attrs, size.value(), shape.rank()));
+  }
+  shape[axis] = aggregates || size.known() ? Dim(k) : Dim();
+  ctx.output(1).shape = shape;
+  return ctx.SetShape(std::move(shape));
+}
+
 // The first size, which a matrix in input 0 and input 1, of `rank`, must share.
 absl::StatusOr<Dim> CommonRows(const ShapeContext& ctx, int rank) {
   ASSIGN_OR_RETURN(const Shape matrix, ctx.ShapeOfRank(0, 2));
@@ -192,6 +239,7 @@ OpSpecs IndexingOps() {
       {"InplaceAdd", RowUpdateShape, Trait::kCompilable},
       {"InplaceSub", RowUpdateShape, Trait::kCompilable},
       {"NthElement", NthElementShape, Trait::kCompilable},
+      {"ApproxTopK", ApproxTopKShape, Trait::kCompilable},
       {"TopK", TopKShape, Trait::kCompilable},
       {"TopKV2", TopKShape, Trait::kCompilable},
       {"InTopK", InTopKShape, Trait::kCompilable},

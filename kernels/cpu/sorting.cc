@@ -58,6 +58,49 @@ absl::StatusOr<Kernel> TopKKernel(KernelSetup& setup) {
   }};
 }
 
+// The keys of floats. Setting all bits of `flip` reverses their order.
+void WriteStridedKeys(DType dtype, const void* values, int64_t stride, uint64_t flip,
+                      std::span<uint64_t> keys) {
+  VisitAmong<float, double, Half, BFloat16>(dtype, [&]<typename T>() {
+    for (int64_t i = 0; i < std::ssize(keys); ++i)
+      keys[i] = OrderKey(static_cast<const T*>(values)[i * stride]) ^ flip;
+  });
+}
+
+// It is exact, as on TensorFlow's CPU.
+absl::StatusOr<Kernel> ApproxTopKKernel(KernelSetup& setup) {
+  const DType dtype = setup.dtype(0);
+  if (!IsFloating(dtype)) return setup.Unsupported(dtype);
+  const Dims& dims = setup.dims(0);
+  const int axis = FromFirstAxis(setup.attrs().Int("reduction_dimension"), dims.size());
+  const int64_t size = dims[axis];
+  if (size > INT32_MAX) return Invalid("rows of ", size, " elements do not fit indices of i32");
+  const int64_t k = setup.output_dims()[axis];
+  const int64_t stride = DenseStrides(dims)[axis];
+  const int64_t lines = ElementCount(dims) / size;
+  const uint64_t flip = setup.attrs().Bool("is_max_k") ? 0 : UINT64_MAX;
+  const RowLayout elements(dtype, 1);
+  return Kernel{[=](const KernelCall& call) {
+    call.pool.ParallelFor(lines, (8 * size) + (50 * k), [&](int64_t begin, int64_t end) {
+      std::vector<uint64_t> keys(size);
+      std::vector<int64_t> order(size);
+      for (int64_t line = begin; line < end; ++line) {
+        auto place = [&](int64_t length, int64_t i) {
+          return (((line / stride * length) + i) * stride) + (line % stride);
+        };
+        WriteStridedKeys(dtype, elements.At(call.inputs[0], place(size, 0)), stride, flip, keys);
+        RankKeys(keys, k, order);
+        for (int64_t i = 0; i < k; ++i) {
+          CopyRow(dtype, elements.At(call.inputs[0], place(size, order[i])),
+                  elements.At(call.outputs[0], place(k, i)), 1);
+          call.Output<int32_t>(1)[place(k, i)] = static_cast<int32_t>(order[i]);
+        }
+      }
+    });
+    return absl::OkStatus();
+  }};
+}
+
 absl::StatusOr<Kernel> NthElementKernel(KernelSetup& setup) {
   const DType dtype = setup.dtype(0);
   if (!IsReal(dtype)) return setup.Unsupported(dtype);
@@ -145,6 +188,7 @@ absl::StatusOr<Kernel> BoundKernel(KernelSetup& setup) {
 
 void AddSortingKernels(KernelRegistry& registry) {
   registry.insert({
+      {"ApproxTopK", ApproxTopKKernel},
       {"NthElement", NthElementKernel},
       {"TopK", TopKKernel},
       {"TopKV2", TopKKernel},

@@ -16,6 +16,7 @@ void AddFilterKernels(KernelRegistry& registry);
 void AddMfccKernel(KernelRegistry& registry);
 void AddNearestKernels(KernelRegistry& registry);
 void AddPatchKernel(KernelRegistry& registry);
+void AddProjectionKernels(KernelRegistry& registry);
 void AddQuantizationKernels(KernelRegistry& registry);
 void AddSpectrogramKernel(KernelRegistry& registry);
 void AddSuppressionKernels(KernelRegistry& registry);

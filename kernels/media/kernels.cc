@@ -13,6 +13,7 @@ void AddMediaKernels(KernelRegistry& registry) {
   media::AddMfccKernel(registry);
   media::AddNearestKernels(registry);
   media::AddPatchKernel(registry);
+  media::AddProjectionKernels(registry);
   media::AddQuantizationKernels(registry);
   media::AddSpectrogramKernel(registry);
   media::AddSuppressionKernels(registry);

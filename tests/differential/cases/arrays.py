@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.differential.api import ALL, FLOATS, NUMBERS, REALS, array, case, cases, const, raw
+from tests.differential.api import ALL, FLOATS, NUMBERS, REALS, array, case, cases, const, raw, tf
 
 SUMMED = [*NUMBERS, "bool"]
 
@@ -371,6 +371,23 @@ def top_k_by_attr(g):
     shape = g.shape(min_rank=1, max_rank=3)
     k = g.int(0, shape[-1] + 1)
     yield case(g.small(shape), k=k, reference=lambda x: list(raw.TopKV2(input=x, k=k)))
+
+
+@cases("ApproxTopK", dtypes=["float16", "bfloat16", "float32"])
+def approx_top_k(g):
+    shape = g.shape(min_rank=1, max_rank=3, empty=False, long=False)
+    axis, aggregates = g.axis(shape), g.flip(0.6)
+    if g.dtype == "float32" and not aggregates:
+        shape[axis] = g.int(100, 5000)
+    values = array(np.argsort(g.rng.random(shape), axis), g.dtype)  # Ties come in any order.
+    attrs = {"k": g.int(1, min(shape[axis], 20)), "reduction_dimension": axis, "is_max_k": g.flip()}
+    attrs |= {"aggregate_to_topk": aggregates, "recall_target": g.choice(0.5, 0.95)}
+
+    def compiled(x):  # Only XLA has a kernel.
+        top = tf.function(lambda x: list(raw.ApproxTopK(input=x, **attrs)), jit_compile=True)
+        return top(tf.ensure_shape(x, shape))
+
+    yield case(values, reference=compiled, tol=0, **attrs)
 
 
 @cases("NthElement", dtypes=REALS)

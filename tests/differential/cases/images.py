@@ -189,3 +189,26 @@ def contrast(g):
     yield case(g.finite(g.shape(min_rank=3, max_rank=5)), factor, tol=tolerance(g))
     if g.flip(0.2):
         yield g.choice(case(g.small([2, 3]), factor), case(g.small([1, 1, 3]), np.tile(factor, 2)))
+
+
+@cases(
+    "ImageProjectiveTransformV2",
+    "ImageProjectiveTransformV3",
+    dtypes=[*FLOATS, "uint8", "int32", "int64"],
+)
+def projective_transform(g):
+    batch = g.int(1, 3)
+    images = g.small([batch, *sides(g), g.int(1, 3)], low=0, high=100)
+    spread = g.choice([0.5, 0.5, 3, 0.5, 0.5, 3, 0.01, 0.01], [2, 2, 30, 2, 2, 30, 0, 0])
+    noise = g.finite([g.choice(1, batch, batch, 2), 8], "float32", -1, 1) * spread
+    transforms = np.float32(noise + np.eye(3).flat[:8])
+    if g.dtype not in FLOATS:  # A blend is truncated, so it must be exact.
+        transforms = np.round(transforms * 8) / 8
+    elif g.flip(0.3):  # Positions are halves, and some are at infinity.
+        transforms = np.round(transforms * 2) / 2
+        transforms[:, 6] = -0.5
+    fill = [float(g.int(0, 9))] if g.op.endswith("V3") else []
+    attrs = {"interpolation": g.choice("NEAREST", "BILINEAR")}
+    attrs["fill_mode"] = g.choice("CONSTANT", "NEAREST", "REFLECT", "WRAP")
+    size = const([0, 2] if g.flip(0.03) else sides(g))
+    yield case(images, transforms, size, *fill, tol=tolerance(g), **attrs)
