@@ -35,10 +35,13 @@ const KernelRegistry& CpuKernels() {
 const TensorKernelRegistry& TensorKernels() {
   static const absl::NoDestructor<TensorKernelRegistry> kRegistry([] {
     TensorKernelRegistry registry;
+    AddCsvKernel(registry);
+    AddCtcKernels(registry);
     AddEmptyRowKernels(registry);
     AddExampleKernels(registry);
     AddFileKernels(registry);
     AddImageDecodingKernels(registry);
+    AddImageEncodingKernels(registry);
     AddListBatchKernels(registry);
     AddMediaTensorKernels(registry);
     AddOptionalKernels(registry);
@@ -49,6 +52,7 @@ const TensorKernelRegistry& TensorKernels() {
     AddRandomKernels(registry);
     AddRawDecodingKernels(registry);
     AddSelectionKernels(registry);
+    AddSerializationKernels(registry);
     AddSetKernels(registry);
     AddSliceAssignKernels(registry);
     AddSortedSegmentKernels(registry);

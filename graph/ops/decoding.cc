@@ -1,4 +1,7 @@
-// Ops that decode strings: into raw numbers, or into the pixels of an image file.
+// Ops between strings and what they encode: raw numbers, CSV records, tensors and image files.
+
+#include <algorithm>
+#include <functional>
 
 #include "graph/ops/arguments.h"
 #include "graph/ops/families.h"
@@ -94,19 +97,90 @@ absl::Status ExtractJpegShapeShape(ShapeContext& ctx) {
   return ctx.SetShape({3});
 }
 
+absl::Status CheckAttrRange(const AttrMap& attrs, std::string_view name, int low, int high) {
+  const int64_t value = attrs.Int(name);
+  if (value >= low && value <= high) return absl::OkStatus();
+  return Invalid(name, " must be from ", low, " to ", high, ", but is ", value);
+}
+
+absl::Status CheckEncodable(const Shape& images) {
+  for (const Dim size : images.dims()) {
+    if (size.known() && (size.value() == 0 || size.value() > INT32_MAX)) {
+      return Invalid("image must have sizes from 1 to 2^31 - 1, but has shape ", images);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EncodePngShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckAttrRange(ctx.attrs(), "compression", -1, 9));
+  if (ctx.dtype(0) != DType::kUInt8 && ctx.dtype(0) != DType::kUInt16) {
+    return Invalid("image must be u8 or u16, but is ", ctx.dtype(0));
+  }
+  RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 3));
+  const Shape& images = ctx.shape(0);
+  if (!images.has_rank()) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckEncodable(images));
+  if (images[-1].known() && images[-1].value() > 4) {
+    return Invalid("a PNG has 1 to 4 channels, but image has ", images[-1]);
+  }
+  return ctx.SetShape(Shape(DimVector(images.dims().begin(), images.dims().end() - 3)));
+}
+
+absl::Status EncodeJpegShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckAttrRange(ctx.attrs(), "quality", 0, 100));
+  const std::string& unit = ctx.attrs().String("density_unit");
+  if (unit != "in" && unit != "cm") return Invalid("density_unit must be in or cm, but is ", unit);
+  ASSIGN_OR_RETURN(const Shape image, ctx.ShapeOfRank(0, 3));
+  RETURN_IF_ERROR(CheckEncodable(image));
+  const std::string& format = ctx.attrs().String("format");
+  const bool is_gray = (format.empty() || format == "grayscale") && Unify(image[2], 1);
+  const bool is_rgb = (format.empty() || format == "rgb") && Unify(image[2], 3);
+  if (is_gray || is_rgb) return ctx.SetShape(Shape::Scalar());
+  return Invalid("a JPEG is grayscale with 1 channel or rgb with 3, but format is \"", format,
+                 "\" and image has ", image[2]);
+}
+
+absl::Status CsvShape(ShapeContext& ctx) {
+  if (ctx.attrs().String("field_delim").size() != 1) return Invalid("field_delim must be one byte");
+  const std::span<const int64_t> selected = ctx.attrs().Ints("select_cols");
+  if (!selected.empty() &&
+      (std::ssize(selected) != ctx.num_outputs() || selected[0] < 0 ||
+       std::ranges::adjacent_find(selected, std::greater_equal()) != selected.end())) {
+    return Invalid("select_cols must name ", ctx.num_outputs(), " columns in ascending order");
+  }
+  for (int i = 0; i < ctx.num_outputs(); ++i) {
+    const Shape& fallback = ctx.shape(1 + i);
+    if (!fallback.Admits(Dims{}) && !fallback.Admits(Dims{0}) && !fallback.Admits(Dims{1})) {
+      return Invalid("a default must have shape [], [0] or [1], but one has ", fallback);
+    }
+    ctx.output(i).shape = ctx.shape(0);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseTensorShape(ShapeContext& ctx) { return ctx.ShapeOfRank(0, 0).status(); }
+
+absl::Status SerializeTensorShape(ShapeContext& ctx) { return ctx.SetShape(Shape::Scalar()); }
+
 }  // namespace
 
 OpSpecs DecodingOps() {
   return {
       {"DecodeAndCropJpeg", CroppedJpegShape},
       {"DecodeBmp", StillImageShape},
+      {"DecodeCSV", CsvShape},
       {"DecodeGif", GifShape},
       {"DecodeImage", AnyImageShape},
       {"DecodeJpeg", JpegShape},
       {"DecodePaddedRaw", DecodePaddedRawShape},
       {"DecodePng", StillImageShape},
       {"DecodeRaw", DecodeRawShape},
+      {"EncodeJpeg", EncodeJpegShape},
+      {"EncodePng", EncodePngShape},
       {"ExtractJpegShape", ExtractJpegShapeShape},
+      {"ParseTensor", ParseTensorShape},
+      {"SerializeTensor", SerializeTensorShape},
   };
 }
 

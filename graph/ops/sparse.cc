@@ -274,18 +274,91 @@ absl::Status RaggedCountShape(ShapeContext& ctx) {
 
 absl::Status SetSizeShape(ShapeContext& ctx) { return SparseInput(ctx).status(); }
 
+absl::Status CheckSerializedType(DType dtype) {
+  if (dtype == DType::kString || dtype == DType::kVariant) return absl::OkStatus();
+  return Invalid("serialized_sparse must be string or variant, but is ", dtype);
+}
+
+absl::Status SerializeShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckSerializedType(ctx.attrs().Type("out_type")));
+  RETURN_IF_ERROR(ctx.ShapeOfRank(0, 2).status());
+  for (const int input : {1, 2}) RETURN_IF_ERROR(ctx.ShapeOfRank(input, 1).status());
+  return ctx.SetShape({3});
+}
+
+absl::Status SerializeManyShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CheckSerializedType(ctx.attrs().Type("out_type")));
+  ASSIGN_OR_RETURN(const SparseSizes sizes, SparseInput(ctx));
+  if (sizes.rank.Is(0) || sizes.rank.Is(1)) {
+    return Invalid("the sparse tensor must have rank 2 or more, but has ", sizes.rank);
+  }
+  return ctx.SetShape({Dim(), 3});
+}
+
+absl::Status DeserializeShape(ShapeContext& ctx) {
+  if (ctx.dtype(0) != DType::kUnknown) RETURN_IF_ERROR(CheckSerializedType(ctx.dtype(0)));
+  RETURN_IF_ERROR(CheckRankAtLeast(ctx, 0, 1));
+  if (ctx.shape(0).has_rank() && !Unify(ctx.shape(0)[-1], 3)) {
+    return Invalid("the last size of serialized_sparse must be 3, but is ", ctx.shape(0)[-1]);
+  }
+  return SetSparseResult(ctx, {});
+}
+
+// Both decoders give a sparse matrix for each path, and then the paths' scores.
+absl::Status CtcShape(ShapeContext& ctx) {
+  ASSIGN_OR_RETURN(const Shape scores, ctx.ShapeOfRank(0, 3));
+  if (scores[0].Is(0) || scores[2].Is(0)) return Invalid("inputs has no times or no classes");
+  ASSIGN_OR_RETURN(const Shape lengths, ctx.ShapeOfRank(1, 1));
+  const std::optional<Dim> batch = Unify(scores[1], lengths[0]);
+  if (!batch) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("there are ", lengths[0], " lengths for ", scores[1], " sequences"));
+  }
+  const int paths = ctx.num_outputs() / 3;
+  for (int path = 0; path < paths; ++path) {
+    RETURN_IF_ERROR(SetSparseResult(ctx, {Dim(), 2}, path, paths));
+  }
+  ctx.output(3 * paths).shape = {*batch, paths};
+  return absl::OkStatus();
+}
+
+absl::Status GreedyCtcShape(ShapeContext& ctx) {
+  RETURN_IF_ERROR(CtcShape(ctx));
+  ASSIGN_OR_RETURN(const Shape scores, ctx.ShapeOfRank(0, 3));
+  const int64_t blank = ctx.attrs().Int("blank_index");
+  if (scores[2].known() && (blank < -scores[2].value() || blank >= scores[2].value())) {
+    return Invalid("blank_index is ", blank, ", but there are ", scores[2], " classes");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BeamCtcShape(ShapeContext& ctx) {
+  const int64_t paths = ctx.attrs().Int("top_paths");
+  const int64_t width = ctx.attrs().Int("beam_width");
+  if (paths < 1 || paths > width) {
+    return Invalid("top_paths must be from 1 to beam_width, ", width, ", but is ", paths);
+  }
+  return CtcShape(ctx);
+}
+
 }  // namespace
 
 OpSpecs SparseOps() {
   return {
+      {"CTCBeamSearchDecoder", BeamCtcShape},
+      {"CTCGreedyDecoder", GreedyCtcShape},
       {"DenseCountSparseOutput", SparseLikeFirstShape<0, 0>},
       {"DenseToDenseSetOperation", SparseLikeFirstShape<0, 0>},
       {"DenseToSparseSetOperation", SparseLikeFirstShape<1, 1>},
+      {"DeserializeManySparse", DeserializeShape},
+      {"DeserializeSparse", DeserializeShape},
       {"RaggedBincount", RaggedBincountShape},
       {"RaggedCountSparseOutput", RaggedCountShape},
       {"RaggedCross", RaggedCrossShape},
       {"RaggedFillEmptyRows", RaggedFillEmptyRowsShape},
       {"RaggedFillEmptyRowsGrad", FillEmptyRowsGradShape},
+      {"SerializeManySparse", SerializeManyShape},
+      {"SerializeSparse", SerializeShape},
       {"SetSize", SetSizeShape},
       {"SparseAdd", JoinShape},
       {"SparseBincount", SparseBincountShape},

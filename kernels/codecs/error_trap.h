@@ -12,11 +12,12 @@ namespace graphopt::codecs {
 // Turns the errors of libjpeg and libpng, whose handlers must not return, into a Status.
 class ErrorTrap {
  public:
-  explicit ErrorTrap(const char* format) : format_(format) {}
+  // `task` follows "cannot" in an error.
+  explicit ErrorTrap(const char* task) : task_(task) {}
 
   // Fail jumps out of `calls`, which must therefore hold nothing that has a destructor.
   absl::Status Run(absl::FunctionRef<void()> calls) {
-    if (setjmp(return_point_) != 0) return Invalid("cannot decode the ", format_, ": ", reason_);
+    if (setjmp(return_point_) != 0) return Invalid("cannot ", task_, ": ", reason_);
     calls();
     return absl::OkStatus();
   }
@@ -28,7 +29,7 @@ class ErrorTrap {
   }
 
  private:
-  const char* format_;
+  const char* task_;
   std::string reason_;
   std::jmp_buf return_point_;
 };

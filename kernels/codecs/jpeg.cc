@@ -155,7 +155,7 @@ class JpegReader {
   }
 
   JpegOptions options_;
-  ErrorTrap trap_{"JPEG"};
+  ErrorTrap trap_{"decode the JPEG"};
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};

@@ -6,6 +6,7 @@
 namespace graphopt {
 
 void AddImageDecodingKernels(TensorKernelRegistry& registry);
+void AddImageEncodingKernels(TensorKernelRegistry& registry);
 
 }  // namespace graphopt
 

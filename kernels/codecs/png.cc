@@ -98,7 +98,7 @@ class PngReader {
   }
 
   std::string_view unread_;
-  ErrorTrap trap_{"PNG"};
+  ErrorTrap trap_{"decode the PNG"};
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   int passes_ = 1;

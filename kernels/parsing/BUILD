@@ -15,5 +15,6 @@ cc_library(
         "//kernels:kernel",
         "//kernels/cpu",
         "//kernels/media:guarded",
+        "//kernels/text:numbers",
     ],
 )

@@ -5,6 +5,7 @@
 
 namespace graphopt {
 
+void AddCsvKernel(TensorKernelRegistry& registry);
 void AddExampleKernels(TensorKernelRegistry& registry);
 void AddRawDecodingKernels(TensorKernelRegistry& registry);
 

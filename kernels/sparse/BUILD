@@ -11,6 +11,7 @@ cc_library(
     copts = ["-fvect-cost-model=dynamic"],  # For the rows of a product.
     visibility = ["//:from_kernels"],
     deps = [
+        "//graph/io",
         "//graph/ops",
         "//kernels:kernel",
         "//kernels/containers",

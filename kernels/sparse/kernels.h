@@ -5,10 +5,12 @@
 
 namespace graphopt {
 
+void AddCtcKernels(TensorKernelRegistry& registry);
 void AddEmptyRowKernels(TensorKernelRegistry& registry);
 void AddRaggedConversionKernels(TensorKernelRegistry& registry);
 void AddRaggedGatherKernel(TensorKernelRegistry& registry);
 void AddRaggedVariantKernels(TensorKernelRegistry& registry);
+void AddSerializationKernels(TensorKernelRegistry& registry);
 void AddSetKernels(TensorKernelRegistry& registry);
 void AddSparseArithmeticKernels(TensorKernelRegistry& registry);
 void AddSparseCountingKernels(TensorKernelRegistry& registry);
