@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
+#include <set>
 #include <string>
 
 #include "absl/base/no_destructor.h"
@@ -12,7 +12,12 @@
 namespace graphopt {
 namespace {
 
-Flag FlagOf(const Limit& limit) { return {limit.flag.data(), "N", ""}; }
+Flag FlagOf(const Limit& limit) {
+  static absl::NoDestructor<std::set<std::string>> texts;  // A flag only points to them.
+  const std::string help =
+      absl::StrCat("The most ", limit.unit, ". The default is ", limit.value, ".");
+  return {texts->emplace(limit.flag).first->c_str(), "N", *texts->insert(help).first};
+}
 
 }  // namespace
 
@@ -23,11 +28,7 @@ Limits GraphLimits() {
 }
 
 void AddLimitFlags(Limits limits, Command& command) {
-  static absl::NoDestructor<std::deque<std::string>> texts;  // A flag only points to its help.
-  for (const Limit* limit : limits) {
-    command.flags.emplace_back(FlagOf(*limit)).help = texts->emplace_back(
-        absl::StrCat("The most ", limit->unit, ". The default is ", limit->value, "."));
-  }
+  for (const Limit* limit : limits) command.flags.push_back(FlagOf(*limit));
 }
 
 absl::Status ApplyLimitFlags(Limits limits, const Arguments& arguments) {
