@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/limits.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
 
@@ -232,20 +233,24 @@ absl::Status Gather(TensorArray& array, const AttrMap& attrs, const TensorCall& 
 }
 
 absl::Status Concat(TensorArray& array, const AttrMap& attrs, const TensorCall& call) {
+  constexpr int64_t kBytesOfItem = 512;  // Of reading one that was never written, however small.
   RETURN_IF_ERROR(CheckItemType(array.dtype, attrs.Type("dtype")));
   const auto& partial = attrs.Get<Shape>("element_shape_except0");
   const int64_t count = array.is_gradient ? array.split_size.value_or(array.size) : array.size;
   RETURN_IF_ERROR(CheckDecidesShape(count, partial));
+  if (count - std::ssize(array.items) > limits::tensor_bytes.value / kBytesOfItem) {
+    return limits::tensor_bytes.Refuse(absl::StrCat("joining a TensorArray of size ", count));
+  }
   std::vector<Tensor> items;
   for (int64_t i = 0; i < count; ++i) {
     ASSIGN_OR_RETURN(items.emplace_back(), array.Read(i));
   }
   auto item = [&](int64_t i) { return &items[i]; };
   ASSIGN_OR_RETURN(Dims slice, CommonSlice(partial, count, item));
-  std::vector<int64_t> lengths(count);
+  ASSIGN_OR_RETURN(call.outputs[1], Tensor::Allocate(DType::kInt64, {count}));
+  const std::span<int64_t> lengths = call.outputs[1].flat<int64_t>();
   for (int64_t i = 0; i < count; ++i) lengths[i] = items[i].dims()[0];
   ASSIGN_OR_RETURN(call.outputs[0], ConcatItems(array.dtype, std::move(slice), lengths, item));
-  call.outputs[1] = Tensor::Of({count}, lengths);
   return absl::OkStatus();
 }
 

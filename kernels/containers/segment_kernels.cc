@@ -180,7 +180,9 @@ absl::Status SpreadToRows(const TensorCall& call, Divisor divisor) {
   if (call.outputs.size() > 1) {
     const Dims distinct = Renumber(members.rows);
     count = std::ssize(distinct);
-    call.outputs[1] = Tensor::OfIndices(call.input(1).dtype(), {count}, distinct);
+    const DType index_type = call.input(1).dtype();
+    ASSIGN_OR_RETURN(call.outputs[1], Tensor::Allocate(index_type, {count}));
+    for (int64_t i = 0; i < count; ++i) SetIndex(index_type, call.outputs[1].raw(), i, distinct[i]);
   }
   const Tensor zero = StartOfFold(dtype, RowOp::kAdd);
   ASSIGN_OR_RETURN(call.outputs[0], NewRows(gradient, count, zero));

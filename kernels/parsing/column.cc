@@ -59,7 +59,9 @@ absl::Status WriteSplits(const Dims& splits, Slot slot, std::span<Tensor> result
   if (slot.dtype == DType::kInt32 && !splits.empty() && !std::in_range<int32_t>(splits.back())) {
     return Invalid(splits.back(), " values are too many for splits of i32");
   }
-  results[slot.index] = Tensor::OfIndices(slot.dtype, {std::ssize(splits)}, splits);
+  ASSIGN_OR_RETURN(results[slot.index], Tensor::Allocate(slot.dtype, {std::ssize(splits)}));
+  void* const entries = results[slot.index].raw();
+  for (int64_t i = 0; i < std::ssize(splits); ++i) SetIndex(slot.dtype, entries, i, splits[i]);
   return absl::OkStatus();
 }
 

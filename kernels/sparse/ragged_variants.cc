@@ -11,6 +11,7 @@
 #include "graph/status_macros.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/variant.h"
+#include "kernels/cpu/rows.h"
 #include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
@@ -49,7 +50,7 @@ absl::StatusOr<std::vector<Tensor>> RowsOf(std::span<const Partition> partitions
                                            const Tensor& values) {
   const int64_t rows = partitions[0].rows();
   std::vector<std::vector<Dims>> splits(rows);
-  std::vector<int64_t> lengths(rows);
+  ASSIGN_OR_RETURN(const Tensor lengths, Tensor::Allocate(DType::kInt64, {rows}));
   for (int64_t row = 0; row < rows; ++row) {
     Run items = partitions[0].Row(row);
     for (const Partition& level : partitions.subspan(1)) {
@@ -58,9 +59,9 @@ absl::StatusOr<std::vector<Tensor>> RowsOf(std::span<const Partition> partitions
         own.push_back(own.back() + level.Row(item).size());
       items = level.Rows(items);
     }
-    lengths[row] = items.size();
+    lengths.data<int64_t>()[row] = items.size();
   }
-  ASSIGN_OR_RETURN(std::vector<Tensor> parts, SplitRows(values, Tensor::Of({rows}, lengths)));
+  ASSIGN_OR_RETURN(std::vector<Tensor> parts, SplitRows(values, lengths));
   for (int64_t row = 0; row < rows; ++row)
     parts[row] = Ragged::Handle(std::move(splits[row]), parts[row]);
   return parts;
@@ -118,6 +119,12 @@ absl::StatusOr<Ragged> Join(std::span<const Ragged* const> parts, const Dims& di
   return Ragged(std::move(splits), std::move(values));
 }
 
+absl::StatusOr<Tensor> SplitsTensor(DType dtype, const Dims& splits) {
+  ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, {std::ssize(splits)}));
+  for (int64_t i = 0; i < std::ssize(splits); ++i) SetIndex(dtype, tensor.raw(), i, splits[i]);
+  return tensor;
+}
+
 absl::Status FromVariant(const AttrMap& attrs, const TensorCall& call) {
   const Tensor& encoded = call.input(0);
   const DType dtype = attrs.Type("Tvalues");
@@ -147,8 +154,7 @@ absl::Status FromVariant(const AttrMap& attrs, const TensorCall& call) {
                                            ? *parts[0]
                                            : Join(parts, encoded.dims(), inner_levels, dtype));
   for (int64_t level = 0; level < levels; ++level) {
-    const Dims& splits = whole.splits[level];
-    call.outputs[level] = Tensor::OfIndices(attrs.Type("Tsplits"), {std::ssize(splits)}, splits);
+    ASSIGN_OR_RETURN(call.outputs[level], SplitsTensor(attrs.Type("Tsplits"), whole.splits[level]));
   }
   call.outputs.back() = whole.values;
   return absl::OkStatus();
