@@ -1,5 +1,5 @@
 // Ops that move the entries of sparse tensors. No index is used as an address here, so one outside
-// the shape passes through, as in TensorFlow.
+// the shape is no error, as in TensorFlow.
 
 #include <algorithm>
 #include <vector>
@@ -101,18 +101,17 @@ absl::Status Concat(const AttrMap& attrs, const TensorCall& call) {
   return absl::OkStatus();
 }
 
-// The entries in a box, whose start and size are not negative, counted from its corner.
-absl::StatusOr<SparseTensor> Cut(const SparseTensor& sparse, const Dims& start, const Dims& size) {
-  std::vector<int64_t> inside;
-  for (int64_t entry = 0, count = sparse.count(); entry < count; ++entry) {
-    const std::span<const int64_t> index = sparse.index(entry);
-    int axis = 0;
-    while (axis < sparse.rank() && index[axis] >= start[axis] &&
-           index[axis] - start[axis] < size[axis]) {
-      ++axis;
-    }
-    if (axis == sparse.rank()) inside.push_back(entry);
+// A box's start and size are not negative.
+bool IsInBox(std::span<const int64_t> index, const Dims& start, const Dims& size) {
+  for (size_t axis = 0; axis < index.size(); ++axis) {
+    if (index[axis] < start[axis] || index[axis] - start[axis] >= size[axis]) return false;
   }
+  return true;
+}
+
+// The entries that are `inside` a box, counted from its corner.
+absl::StatusOr<SparseTensor> Cut(const SparseTensor& sparse, std::span<const int64_t> inside,
+                                 const Dims& start, const Dims& size) {
   ASSIGN_OR_RETURN(SparseTensor box, sparse.Select(inside));
   for (int axis = 0; axis < box.rank(); ++axis) {
     box.shape[axis] = std::clamp<int64_t>(sparse.shape[axis] - start[axis], 0, size[axis]);
@@ -130,7 +129,11 @@ absl::Status Slice(const AttrMap& /*attrs*/, const TensorCall& call) {
     return Invalid("start and size must not be negative, but are ", start[axis], " and ",
                    size[axis], " on axis ", axis);
   }
-  ASSIGN_OR_RETURN(const SparseTensor box, Cut(sparse, start, size));
+  std::vector<int64_t> inside;
+  for (int64_t entry = 0, count = sparse.count(); entry < count; ++entry) {
+    if (IsInBox(sparse.index(entry), start, size)) inside.push_back(entry);
+  }
+  ASSIGN_OR_RETURN(const SparseTensor box, Cut(sparse, inside, start, size));
   box.WriteTo(call);
   return absl::OkStatus();
 }
@@ -144,13 +147,23 @@ absl::Status Split(const AttrMap& /*attrs*/, const TensorCall& call) {
   if (parts < 1 || parts > length) {
     return Invalid("num_split must be from 1 to ", length, ", but is ", parts);
   }
+  std::vector<int64_t> ends(parts);
+  for (int part = 0; part < parts; ++part) {
+    ends[part] = (length / parts * (part + 1)) + std::min<int64_t>(part + 1, length % parts);
+  }
   Dims start(sparse.rank(), 0);
   Dims size = sparse.shape;
+  std::vector<std::vector<int64_t>> members(parts);
+  for (int64_t entry = 0, count = sparse.count(); entry < count; ++entry) {
+    const std::span<const int64_t> index = sparse.index(entry);
+    if (!IsInBox(index, start, size)) continue;
+    members[std::ranges::upper_bound(ends, index[axis]) - ends.begin()].push_back(entry);
+  }
   for (int part = 0; part < parts; ++part) {
-    size[axis] = (length / parts) + (part < length % parts ? 1 : 0);
-    ASSIGN_OR_RETURN(const SparseTensor box, Cut(sparse, start, size));
+    size[axis] = ends[part] - start[axis];
+    ASSIGN_OR_RETURN(const SparseTensor box, Cut(sparse, members[part], start, size));
     box.WriteTo(call, part, parts);
-    start[axis] += size[axis];
+    start[axis] = ends[part];
   }
   return absl::OkStatus();
 }
