@@ -10,6 +10,7 @@
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/moves.h"
+#include "kernels/cpu/rows.h"
 
 namespace graphopt {
 namespace {
@@ -22,12 +23,8 @@ absl::StatusOr<Kernel> ZerosLikeKernel(KernelSetup& setup) { return ConstantFill
 
 absl::StatusOr<Kernel> OnesLikeKernel(KernelSetup& setup) {
   const DType dtype = setup.dtype(0);
-  if (dtype == DType::kComplex64) return ConstantFillKernel(setup, Tensor::Of<float>({2}, {1, 0}));
-  if (dtype == DType::kComplex128) {
-    return ConstantFillKernel(setup, Tensor::Of<double>({2}, {1, 0}));
-  }
-  if (!IsReal(dtype)) return setup.Unsupported(dtype);
-  return ConstantFillKernel(setup, Tensor::ScalarOf(dtype, 1));
+  if (!IsReal(dtype) && !IsComplex(dtype)) return setup.Unsupported(dtype);
+  return ConstantFillKernel(setup, StartOfFold(dtype, RowOp::kMul));
 }
 
 template <typename T>

@@ -1,8 +1,9 @@
 #include "kernels/cpu/moves.h"
 
-#include <cstring>
 #include <utility>
 #include <vector>
+
+#include "kernels/cpu/rows.h"
 
 namespace graphopt {
 namespace {
@@ -13,19 +14,15 @@ struct PlannedMove {
   int output;
 };
 
-Tensor Zero(DType dtype) {
-  Tensor zero = Tensor::Allocate(dtype, {}).value();
-  if (dtype != DType::kString) std::memset(zero.raw(), 0, zero.byte_size());
-  return zero;
-}
-
 }  // namespace
 
 Kernel MoveKernel(DType dtype, std::span<const Move> moves, Tensor constant) {
   std::vector<PlannedMove> planned;
   planned.reserve(moves.size());
   for (const Move& move : moves) {
-    if (move.input == Move::kConstant && !constant.valid()) constant = Zero(dtype);
+    if (move.input == Move::kConstant && !constant.valid()) {
+      constant = StartOfFold(dtype, RowOp::kAdd);
+    }
     planned.push_back({StridedCopy(dtype, move.pattern), move.input, move.output});
   }
   return {[planned = std::move(planned), constant = std::move(constant)](const KernelCall& call) {

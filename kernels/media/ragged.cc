@@ -7,6 +7,7 @@
 #include "kernels/cpu/rows.h"
 #include "kernels/media/families.h"
 #include "kernels/media/guarded.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt::media {
 namespace {
@@ -72,8 +73,7 @@ absl::Status RaggedRange(const AttrMap& attrs, const TensorCall& call) {
   absl::Status status;
   const bool has_kernel = VisitAmong<float, double, int32_t, int64_t>(
       dtype, [&]<typename T>() { status = FillRanges<T>(call, rows, call.outputs[0]); });
-  if (has_kernel) return status;
-  return absl::UnimplementedError(absl::StrCat("the op has no kernel for ", dtype));
+  return has_kernel ? status : NoKernelFor(dtype);
 }
 
 }  // namespace

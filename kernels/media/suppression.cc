@@ -8,6 +8,7 @@
 #include "kernels/media/families.h"
 #include "kernels/media/guarded.h"
 #include "kernels/media/pixels.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt::media {
 namespace {
@@ -113,9 +114,7 @@ absl::Status CheckIouThreshold(float threshold) {
 absl::StatusOr<Policy> ReadPolicy(const AttrMap& attrs, const TensorCall& call) {
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const DType dtype = call.input(i).dtype();
-    if (i != 2 && dtype != DType::kFloat && dtype != DType::kHalf) {
-      return absl::UnimplementedError(absl::StrCat("the op has no kernel for ", dtype));
-    }
+    if (i != 2 && dtype != DType::kFloat && dtype != DType::kHalf) return NoKernelFor(dtype);
   }
   constexpr float kLowestHalf = -65504;
   Policy policy{.limit = static_cast<size_t>(*call.input(2).data<int32_t>()),

@@ -36,7 +36,7 @@ absl::StatusOr<SparseTensor> Join(const TensorCall& call, RowOp op,
     return Invalid("a has shape ", Shape::Of(a.shape), ", but b ", Shape::Of(b.shape));
   const DType dtype = a.values.dtype();
   const RowUpdate update = RowUpdateFor(dtype, op);
-  if (update == nullptr || dtype == DType::kString) return NoKernelFor(dtype);
+  if (update == nullptr) return NoKernelFor(dtype);
   ASSIGN_OR_RETURN(const SparseTensor all,
                    SparseTensor::Allocate(dtype, a.count() + b.count(), a.shape));
   const Tensor zero = StartOfFold(dtype, RowOp::kAdd);
@@ -84,7 +84,7 @@ absl::Status WithDense(const AttrMap& /*attrs*/, const TensorCall& call) {
   const Tensor& dense = call.input(3);
   const DType dtype = dense.dtype();
   const RowUpdate update = RowUpdateFor(dtype, op);
-  if (update == nullptr || dtype == DType::kString) return NoKernelFor(dtype);
+  if (update == nullptr) return NoKernelFor(dtype);
   const Shape shape = Shape::Of(sparse.shape);
   const std::span<const int64_t> sizes = dense.dims();
   if (Broadcast(shape, Shape::Of(sizes)) != shape ||

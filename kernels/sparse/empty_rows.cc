@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
@@ -17,8 +18,7 @@ namespace {
 // The number of entries in each row.
 absl::StatusOr<Tensor> RowSizes(const SparseTensor& sparse) {
   const int64_t rows = sparse.shape[0];
-  ASSIGN_OR_RETURN(Tensor sizes, Tensor::Allocate(DType::kInt64, {rows}));
-  ZeroRow(DType::kInt64, sizes.raw(), rows);
+  ASSIGN_OR_RETURN(Tensor sizes, ZerosOf(DType::kInt64, {rows}));
   for (int64_t entry = 0, count = sparse.count(); entry < count; ++entry) {
     const int64_t row = sparse.index(entry)[0];
     if (row < 0 || row >= rows) {

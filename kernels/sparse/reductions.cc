@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
@@ -60,8 +61,7 @@ absl::StatusOr<SparseTensor> FoldRuns(const SparseTensor& sorted, RowOp op) {
 absl::StatusOr<Tensor> ToDense(const SparseTensor& sparse) {
   const DType dtype = sparse.values.dtype();
   RETURN_IF_ERROR(sparse.CheckBounds());
-  ASSIGN_OR_RETURN(Tensor dense, Tensor::Allocate(dtype, sparse.shape));
-  ZeroRow(dtype, dense.raw(), dense.size());
+  ASSIGN_OR_RETURN(Tensor dense, ZerosOf(dtype, sparse.shape));
   const RowLayout elements(dtype, 1);
   for (int64_t entry = 0, count = sparse.count(); entry < count; ++entry) {
     CopyRow(dtype, elements.At(sparse.values.raw(), entry),

@@ -102,8 +102,8 @@ template <RowOp update>
 absl::StatusOr<TensorKernel> ScatterKernel(const TensorKernelSetup& setup) {
   ASSIGN_OR_RETURN(const RowUpdate loop, FindLoop(setup, update));
   // TensorFlow lets only a reference variable of floats be divided by zero.
-  const bool may_overflow = setup.op.inputs[0].is_ref && !IsInteger(setup.attrs.Type("T"));
-  return Scatter{.loop = loop, .refuses_zero = update == RowOp::kDiv && !may_overflow};
+  const bool allows_zero = setup.op.inputs[0].is_ref && !IsInteger(setup.attrs.Type("T"));
+  return Scatter{.loop = loop, .refuses_zero = update == RowOp::kDiv && !allows_zero};
 }
 
 template <RowOp update>
@@ -127,8 +127,7 @@ absl::StatusOr<TensorKernel> CountUpToKernel(const TensorKernelSetup& setup) {
     const int64_t count = counter->Integers()[0];
     if (count >= limit) return absl::OutOfRangeError(absl::StrCat("reached the limit of ", limit));
     call.outputs[0] = Tensor::OfIndices(dtype, {}, {{count}});
-    VisitAmong<int32_t, int64_t>(
-        dtype, [&]<typename T>() { *counter->data<T>() = static_cast<T>(count + 1); });
+    SetIndex(dtype, counter->raw(), 0, count + 1);
     return absl::OkStatus();
   };
 }
