@@ -11,6 +11,7 @@
 #include "api/internal/context.h"
 #include "graph/io/notation.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt::api {
 namespace {
@@ -36,8 +37,7 @@ DType Array::dtype() const {
 Shape Array::shape() const {
   const ArrayState& state = StateOf(*this);
   if (!state.symbol) return Shape::Of(state.tensor.dims());
-  const Shape& shape = state.symbol->type.shape;
-  return shape.has_rank() ? Shape::Of(shape.Sizes()) : Shape();
+  return WithoutSymbols(state.symbol->type.shape);
 }
 
 Tensor Array::tensor(std::source_location caller) const {

@@ -10,6 +10,7 @@
 #include "api/internal/tracer.h"
 #include "api/ops.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt::api {
 namespace {
@@ -59,11 +60,7 @@ class Choice final : public Operation {
                   name.location);
     }
     for (size_t i = 0; i < types.size(); ++i) {
-      Shape& shape = types[i].shape;
-      if (shape.rank() != others[i].shape.rank()) shape = {};
-      for (int axis = 0; axis < shape.rank(); ++axis) {
-        if (shape[axis] != others[i].shape[axis]) shape[axis] = {};
-      }
+      types[i].shape = Either(types[i].shape, others[i].shape);
     }
     return types;
   }

@@ -15,9 +15,7 @@ namespace {
 
 constexpr double kLargestScale = 0x1p64;
 
-bool IsOwnMaster(const Variable& variable) {
-  return variable.dtype() != DType::kHalf && variable.dtype() != DType::kBFloat16;
-}
+bool IsOwnMaster(const Variable& variable) { return !IsShortFloat(variable.dtype()); }
 
 // Clamped, so that a large master does not become an infinity.
 Array Narrowed(const Array& master, DType dtype) {

@@ -74,6 +74,7 @@ absl::StatusOr<std::shared_ptr<Buffer>> Buffer::Allocate(size_t bytes) {
   const bool huge = bytes >= kHugePage;
   void* data = nullptr;
   if (posix_memalign(&data, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
+    StepMemory::GiveBack(bytes);
     return absl::ResourceExhaustedError(absl::StrCat("out of memory for ", bytes, " bytes"));
   }
   if (huge) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "api/internal/traced_function.h"
 #include "graph/link.h"
+#include "graph/symbols.h"
 #include "kernels/state/variable.h"
 #include "optimizer/optimizer.h"
 
@@ -33,9 +34,8 @@ Node* AddVariable(const Array& handle, Graph& graph, Node* init) {
 }
 
 Value AddPlaceholder(Graph& graph, const Node& argument) {
-  const Shape& shape = argument.type().shape;
   const AttrMap attrs = {{"dtype", argument.type().dtype},
-                         {"shape", shape.has_rank() ? Shape::Of(shape.Sizes()) : Shape()}};
+                         {"shape", WithoutSymbols(argument.type().shape)}};
   return graph
       .AddNode(absl::StrCat("input_", argument.attrs().Int("index")), "Placeholder", {}, attrs)
       .value()

@@ -19,6 +19,7 @@
 #include "executor/direct.h"
 #include "graph/ops/structure.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt::api {
 
@@ -27,7 +28,7 @@ AttrMap AttrsForResults(std::span<const ValueType> results) {
   AttrList shapes;
   for (const ValueType& type : results) {
     dtypes.types.push_back(type.dtype);
-    shapes.shapes.push_back(type.shape.has_rank() ? Shape::Of(type.shape.Sizes()) : Shape());
+    shapes.shapes.push_back(WithoutSymbols(type.shape));
   }
   shapes.shapes.resize(2 * results.size());  // No result holds a shape.
   return {{"Tout", std::move(dtypes)}, {std::string(kResultShapesAttr), std::move(shapes)}};

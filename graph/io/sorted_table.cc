@@ -100,8 +100,8 @@ absl::StatusOr<SortedTable> ParseSortedTable(std::string_view bytes) {
   constexpr int64_t kMostGrowth = 64;
   if (bytes.size() < kFooterBytes || !bytes.ends_with(kMagic)) return Damaged();
   std::string_view footer = bytes.substr(bytes.size() - kFooterBytes);
-  RETURN_IF_ERROR(
-      TakeBlock(footer, bytes).status());  // Facts about the table, of which it has none.
+  // The first handle is for the table's metadata, which a checkpoint does not use.
+  RETURN_IF_ERROR(TakeBlock(footer, bytes).status());
   ASSIGN_OR_RETURN(const std::string index_block, TakeBlock(footer, bytes));
   int64_t budget = kMostGrowth * std::ssize(bytes);
   SortedTable index;

@@ -5,6 +5,7 @@
 #include "graph/ops/families.h"
 #include "graph/ops/leading_size.h"
 #include "graph/status_macros.h"
+#include "graph/symbols.h"
 
 namespace graphopt {
 namespace {
@@ -30,7 +31,7 @@ Shape ItemShape(ShapeContext& ctx, int element_shape) {
 Dim LengthOf(const Shape& vector) { return vector.rank() == 1 ? vector[0] : Dim(); }
 
 absl::Status SetList(ShapeContext& ctx, const Shape& items) {
-  ctx.output(0).held_shape = items.has_rank() ? Shape::Of(items.Sizes()) : Shape();
+  ctx.output(0).held_shape = WithoutSymbols(items);
   return ctx.SetShape(Shape::Scalar());
 }
 

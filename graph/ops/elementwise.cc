@@ -58,8 +58,8 @@ absl::Status AccumulateShape(ShapeContext& ctx) {
 absl::Status ClipByValueShape(ShapeContext& ctx) {
   for (const int bound : {1, 2}) {
     if (ctx.shape(bound).rank() > 0 && !Unify(ctx.shape(0), ctx.shape(bound))) {
-      return Invalid(ctx.op().InputName(ctx.attrs(), bound), " must be a scalar or have shape ",
-                     ctx.shape(0), ", but has shape ", ctx.shape(bound));
+      return Invalid(ArgumentName(ctx, bound), " must be a scalar or have shape ", ctx.shape(0),
+                     ", but has shape ", ctx.shape(bound));
     }
   }
   return UnchangedShape(ctx);
@@ -123,12 +123,11 @@ OpSpecs ElementwiseOps() {
   add(UnchangedShape, Trait::kIncreasing | Trait::kNeedsFloat, {"Exp", "Expm1", "Log", "Log1p"});
   add(UnchangedShape, Trait::kIncreasing,
       {"Sqrt", "Tanh", "Sigmoid", "Erf", "Asin", "Atan", "Sinh", "Asinh", "Acosh", "Atanh",
-       "Softplus", "Softsign", "Elu", "Selu"});
+       "Softplus", "Softsign", "Elu", "Selu", "Erfinv", "Ndtri"});
   add(UnchangedShape, Trait::kDecreasing, {"Rsqrt", "Erfc", "Acos"});
   add(UnchangedShape, Trait::kNone,
       {"Square", "Reciprocal", "Inv", "Sin", "Cos", "Tan", "Cosh", "LeakyRelu", "IsNan", "IsInf",
        "IsFinite"});
-  add(UnchangedShape, Trait::kIncreasing, {"Erfinv", "Ndtri"});
   add(UnchangedShape, Trait::kNone,
       {"Lgamma",    "Digamma",    "BesselI0",   "BesselI0e", "BesselI1",
        "BesselI1e", "BesselJ0",   "BesselJ1",   "BesselK0",  "BesselK0e",
@@ -149,10 +148,9 @@ OpSpecs ElementwiseOps() {
   add(EqualityShape, Trait::kNone, {"Equal", "NotEqual"});
   add(CastShape, Trait::kNone, {"Cast"});
   add(EqualShapes, Trait::kNone,
-      {"AddN", "ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad",
-       "SoftsignGrad", "TanhGrad", "SigmoidGrad", "ReciprocalGrad", "InvGrad", "SqrtGrad",
-       "RsqrtGrad"});
-  add(EqualShapes, Trait::kNone, {"ApproximateEqual"});
+      {"AddN", "ApproximateEqual", "ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad",
+       "SoftplusGrad", "SoftsignGrad", "TanhGrad", "SigmoidGrad", "ReciprocalGrad", "InvGrad",
+       "SqrtGrad", "RsqrtGrad"});
   add(AccumulateShape, Trait::kNone, {"AccumulateNV2"});
   add(ClipByValueShape, Trait::kNone, {"ClipByValue"});
   add(SelectShape, Trait::kNone, {"Select"});

@@ -48,7 +48,8 @@ bool FitTogether(std::span<const Value> parts, int axis) {
 }
 
 bool AreAllResultsOf(std::span<const Value> values, Node& node) {
-  return std::ranges::equal(values, ResultsOf(node)) && IsTransparent(node);
+  return std::ssize(values) == node.num_outputs() && std::ranges::equal(values, ResultsOf(node)) &&
+         IsTransparent(node);
 }
 
 Outcome MergeConcats(const Match& m, Patch& patch) {

@@ -8,6 +8,7 @@
 #include "graph/status_macros.h"
 #include "optimizer/clustering/clustering.h"
 #include "optimizer/engine/callees.h"
+#include "optimizer/engine/node_properties.h"
 
 namespace graphopt {
 namespace {
@@ -20,12 +21,8 @@ bool HasArgument(const OpDef& op, DType type) {
 // Besides what clusters hold, this admits what TensorFlow's users expect to work in such a function
 // and a plan runs between its clusters: control flow, variables, lists, random numbers and checks.
 bool MayBeInCompiledFunction(const OpDef& op) {
-  if (op.Has(Trait::kCompilable | Trait::kIdentity | Trait::kCall | Trait::kControlFlow))
-    return true;
-  auto names_functions = [](const AttrDef& attr) {
-    return attr.kind == "func" || attr.kind == "list(func)";
-  };
-  if (std::ranges::any_of(op.attrs, names_functions)) return true;
+  if (op.Has(Trait::kCompilable | Trait::kIdentity | Trait::kControlFlow)) return true;
+  if (TakesFunctions(op)) return true;
   if (op.shape_rule == nullptr || HasArgument(op, DType::kString)) return false;
   return op.Has(Trait::kStateful | Trait::kInput) || op.outputs.empty() ||
          HasArgument(op, DType::kVariant);

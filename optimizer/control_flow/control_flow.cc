@@ -20,10 +20,12 @@ namespace {
 const FunctionRef* BranchTaken(const Node& node) {
   const Tensor* choice = node.input(0).constant();
   if (choice == nullptr || choice->rank() != 0 || !IsReal(choice->dtype())) return nullptr;
-  const std::vector<FunctionRef>& branches = node.attrs().List("branches").functions;
-  if (branches.empty()) {
+  if (node.op().name.ends_with("If")) {
     return node.attrs().Find<FunctionRef>(choice->DoubleAt(0) != 0 ? "then_branch" : "else_branch");
   }
+  const std::vector<FunctionRef>& branches = node.attrs().List("branches").functions;
+  if (branches.empty()) return nullptr;
+  // An index out of range, a negative one too, takes the last branch.
   return &branches[std::min<size_t>(*choice->data<uint32_t>(), branches.size() - 1)];
 }
 
@@ -69,10 +71,9 @@ struct Leftovers {
   bool exits = false;
 };
 
-// Who binds a placeholder or allows fast math wants to be rid of all that cannot be seen in a
-// result.
 Leftovers LeftoversOf(const Node& merge, Value live, const Patch& patch) {
   const OptimizerOptions& options = patch.context().options;
+  // With a bound placeholder or fast math, a node does not stay just because it may fail.
   const bool keeps_errors = !options.fast_math && options.inputs.values.empty();
   Leftovers leftovers;
   std::vector<Node*> pending;

@@ -54,11 +54,7 @@ bool Merge(Editor& editor, Node* duplicate, Node* original) {
     heir =
         editor.AddIdentity("_heir", original->output(), original->type().dtype, original->device);
   }
-  Results results;
-  for (int port = 0; port < original->num_outputs(); ++port) {
-    results.push_back(original->output(port));
-  }
-  editor.Replace(duplicate, results, {&original, 1}, heir);
+  editor.Replace(duplicate, ResultsOf(*original), {&original, 1}, heir);
   return true;
 }
 

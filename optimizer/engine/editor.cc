@@ -5,6 +5,7 @@
 #include "graph/status_macros.h"
 #include "graph/traversal.h"
 #include "optimizer/engine/naming.h"
+#include "optimizer/engine/node_properties.h"
 
 namespace graphopt {
 
@@ -156,7 +157,7 @@ void Editor::RemoveIfDead(Node* node) {
     Node* next = pending.back();
     pending.pop_back();
     if (next->removed()) continue;
-    if (!next->uses().empty() || !next->control_users().empty() || IsKept(*next)) {
+    if (HasUsers(*next) || IsKept(*next)) {
       // Rules that ask for a value's only use may now apply.
       if (next->uses().size() == 1) Touch(next->uses()[0].user);
       // So may those that drop a result, or a node that only control edges need.

@@ -106,6 +106,8 @@ bool TouchesReference(const Node& node) {
   return std::ranges::any_of(node.inputs(), [](Value input) { return input.type().is_ref; });
 }
 
+bool HasUsers(const Node& node) { return !node.uses().empty() || !node.control_users().empty(); }
+
 bool HasEffect(const Node& node) {
   if (node.Has(Trait::kCall) || TouchesReference(node)) return true;
   return node.Has(Trait::kStateful) && !node.Has(Trait::kInput) && !OnlyMakesHandle(node);
@@ -146,8 +148,8 @@ bool CannotFail(const Node& node) {
   return node.Has(Trait::kView | Trait::kConvolution | Trait::kTrustsValues) && AllIsKnown(node);
 }
 
-bool TakesFunctions(const Node& node) {
-  return node.Has(Trait::kCall) || std::ranges::any_of(node.op().attrs, [](const AttrDef& attr) {
+bool TakesFunctions(const OpDef& op) {
+  return op.Has(Trait::kCall) || std::ranges::any_of(op.attrs, [](const AttrDef& attr) {
            return attr.kind == "func" || attr.kind == "list(func)";
          });
 }

@@ -15,6 +15,9 @@ bool IsTransparent(const Node& node);
 
 bool TouchesReference(const Node& node);
 
+// Whether a data edge or a control edge leaves the node.
+bool HasUsers(const Node& node);
+
 // Whether it matters when the node runs: it uses state or calls a function.
 bool HasEffect(const Node& node);
 // Whether it matters that the node runs, even if nothing reads its results.
@@ -25,7 +28,8 @@ bool CannotFail(const Node& node);
 
 // Whether the node calls functions, as a call or a functional loop or branch does. Once those are
 // inlined, a result need not follow every input.
-bool TakesFunctions(const Node& node);
+bool TakesFunctions(const OpDef& op);
+inline bool TakesFunctions(const Node& node) { return TakesFunctions(node.op()); }
 
 // The one result that is live, if the node is a Switch on a constant.
 std::optional<int> PortTaken(const Node& node);

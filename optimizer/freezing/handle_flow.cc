@@ -74,6 +74,8 @@ HandleFlow HandleTracer::Trace(std::span<const NodeSpec> nodes,
 
 std::optional<std::vector<int>> HandleTracer::PortsFor(const NodeSpec& node, int input) {
   using Ports = std::vector<int>;
+  // The bodies of functions are unchecked, and freezing puts an axis after the indices.
+  if (node.op == "ResourceGather" && node.inputs.size() < 2) return std::nullopt;
   if (IsAmong(node.op, {"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape",
                         "VarIsInitializedOp", "DisableCopyOnRead"}))
     return Ports();

@@ -21,8 +21,8 @@ struct HandleFlow {
   std::optional<int> OriginOf(std::string_view input) const;
 
   absl::flat_hash_map<std::pair<std::string, int>, int> origins;  // By node and port.
-  std::set<int>
-      escaped;  // Those that something may write, or that go where they cannot be followed.
+  // The origins that something may write, or that go where they cannot be followed.
+  std::set<int> escaped;
 };
 
 // The functions to which a node hands its inputs from `first_input` on.

@@ -16,10 +16,6 @@ namespace {
 
 constexpr size_t kMaxBoundBytes = 4 << 10;
 
-bool IsRead(const Node* argument) {
-  return !argument->uses().empty() || !argument->control_users().empty();
-}
-
 bool AllSet(const std::vector<bool>& flags) {
   return std::find(flags.begin(), flags.end(), false) == flags.end();
 }
@@ -182,7 +178,7 @@ bool RemoveUnusedArguments(OpenNode& open) {
   std::vector<bool> kept(open.arguments.size());
   for (size_t i = 0; i < kept.size(); ++i) {
     kept[i] = std::ranges::any_of(
-        open.bodies, [&](const FunctionBody& body) { return IsRead(body.arguments[i]); });
+        open.bodies, [&](const FunctionBody& body) { return HasUsers(*body.arguments[i]); });
   }
   if (AllSet(kept)) return false;
   open.KeepArguments(kept);
@@ -196,7 +192,7 @@ bool RemoveUnusedState(OpenNode& open, const std::vector<bool>& used, bool keeps
   absl::flat_hash_map<const Node*, const Node*> results_by_argument;
   for (size_t i = 0; i < kept.size(); ++i) {
     results_by_argument[body.arguments[i]] = body.results[i];
-    if (kept[i] || IsRead(open.bodies[1].arguments[i])) roots.push_back(body.results[i]);
+    if (kept[i] || HasUsers(*open.bodies[1].arguments[i])) roots.push_back(body.results[i]);
   }
   std::vector<bool> needed(body.graph.id_limit());
   MarkNeeded(roots, needed, [&](const Node& node) {

@@ -59,7 +59,10 @@ AttrMap RewiredAttrs(const Node& node, const Wiring& wiring) {
   }
   for (const auto& [name, index] :
        {std::pair{"f", 0}, {"body", 0}, {"cond", 1}, {"then_branch", 0}, {"else_branch", 1}}) {
-    if (attrs.Find(name) != nullptr) attrs.Set(name, functions[index]);
+    // A node may carry attrs that its op does not have.
+    if (index < std::ssize(functions) && attrs.Find(name) != nullptr) {
+      attrs.Set(name, functions[index]);
+    }
   }
   if (attrs.Find("branches") != nullptr) attrs.Set("branches", AttrList{.functions = functions});
   if (attrs.Find("Tout") != nullptr) {

@@ -75,7 +75,7 @@ std::vector<FunctionRef> OpenNode::FunctionsOf(const Node& node) {
   if (KindOf(node) == Kind::kCall) return {Callee(node)};
   if (KindOf(node) == Kind::kLoop)
     return {attrs.Get<FunctionRef>("body"), attrs.Get<FunctionRef>("cond")};
-  if (attrs.Find("branches") != nullptr) return attrs.List("branches").functions;
+  if (node.op().name.ends_with("Case")) return attrs.List("branches").functions;
   return {attrs.Get<FunctionRef>("then_branch"), attrs.Get<FunctionRef>("else_branch")};
 }
 

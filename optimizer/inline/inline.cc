@@ -6,6 +6,7 @@
 #include "graph/traversal.h"
 #include "optimizer/clustering/clustering.h"
 #include "optimizer/engine/marks.h"
+#include "optimizer/functions/open_node.h"
 #include "optimizer/inline/splice.h"
 #include "optimizer/passes.h"
 
@@ -22,10 +23,7 @@ absl::StatusOr<std::optional<Template>> MakeTemplate(const Node& call, const Gra
   // It has a custom op, whose results have names that only the op's signature can resolve.
   if (absl::IsNotFound(body.status())) return std::nullopt;
   RETURN_IF_ERROR(body.status());
-  std::vector<Node*> roots = body->arguments;
-  roots.insert(roots.end(), body->results.begin(), body->results.end());
-  roots.insert(roots.end(), body->control_results.begin(), body->control_results.end());
-  body->graph.RemoveAllButInputsOf(roots);
+  body->graph.RemoveAllButInputsOf(BoundaryOf(*body));
   ASSIGN_OR_RETURN(std::vector<Node*> order, TopologicalOrder(body->graph));
   bool has_effects = false;
   for (const Node* node : order) {

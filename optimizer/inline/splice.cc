@@ -4,6 +4,7 @@
 
 #include "graph/status_macros.h"
 #include "optimizer/engine/marks.h"
+#include "optimizer/engine/node_properties.h"
 
 namespace graphopt {
 namespace {
@@ -83,9 +84,7 @@ class Splicer {
     }
   }
 
-  static bool IsRead(const Node& argument) {
-    return !argument.uses().empty() || !argument.control_users().empty();
-  }
+  
 
   // What a node without inputs waits for, so as to run only when and where the call does.
   Node* FrameAnchor() {
@@ -94,7 +93,7 @@ class Splicer {
     for (const Node* argument : function_.body.arguments) {
       const Value value = copies_[argument->id()];
       if (!editor_.facts(*value.node).conditional) continue;
-      if (IsRead(*argument)) return editor_.ControlSource(value);
+      if (HasUsers(*argument)) return editor_.ControlSource(value);
       if (!best) best = value;
     }
     return best ? editor_.ControlSource(*best) : start_;
@@ -106,7 +105,7 @@ class Splicer {
     for (const Node* argument : function_.body.arguments) {
       const Value value = copies_[argument->id()];
       const Facts facts = editor_.facts(*value.node);
-      if (IsRead(*argument) && (facts.effectful || facts.conditional)) {
+      if (HasUsers(*argument) && (facts.effectful || facts.conditional)) {
         earlier.insert(editor_.ControlSource(value));
       }
     }

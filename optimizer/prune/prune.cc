@@ -84,7 +84,7 @@ absl::StatusOr<std::vector<std::string>> KeepEndpoints(Editor& editor, const End
     ASSIGN_OR_RETURN(const Node* node, graph.NodeNamed(name));
     editor.Keep(*node);
   }
-  // Who names no feeds for a file has not said that its defaults may be built in.
+  // If no feeds are named for a file, any input with a default may still be fed.
   if (endpoints.feeds.empty() && options.placement == Placement::kKeep) {
     for (Node* node : graph.nodes()) {
       if (node->Has(Trait::kInput) && node->num_inputs() > 0) graph.MarkFed(node->output());
