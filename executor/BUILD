@@ -57,6 +57,18 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "test_support",
+    testonly = True,
+    hdrs = ["test_support.h"],
+    visibility = ["//tests/gpu:__pkg__"],
+    deps = [
+        ":executor",
+        "//graph",
+        "//graph/io",
+    ],
+)
+
 cc_test(
     name = "executor_test",
     size = "small",
@@ -64,10 +76,10 @@ cc_test(
         "compiled_test.cc",
         "partial_run_test.cc",
         "session_test.cc",
-        "test_support.h",
     ],
     deps = [
         ":executor",
+        ":test_support",
         "//graph/io",
         "@deps//:gtest_main",
     ],

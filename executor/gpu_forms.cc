@@ -14,18 +14,18 @@
 namespace graphopt {
 namespace {
 
+bool IsRealOrHandle(DType dtype) {
+  return IsReal(dtype) || dtype == DType::kResource || dtype == DType::kVariant;
+}
+
+}  // namespace
+
 bool HasOnly(const Node& node, bool (*suits)(DType)) {
   for (int port = 0; port < node.num_outputs(); ++port) {
     if (!suits(node.type(port).dtype)) return false;
   }
   return std::ranges::all_of(node.inputs(), suits, &Value::dtype);
 }
-
-bool IsRealOrHandle(DType dtype) {
-  return IsReal(dtype) || dtype == DType::kResource || dtype == DType::kVariant;
-}
-
-}  // namespace
 
 // Lists are among these, as an unrolled loop's program holds them.
 bool PassesTensorsOn(const Node& node) {

@@ -6,6 +6,9 @@
 
 namespace graphopt {
 
+// Whether the dtypes of all the node's inputs and results suit.
+bool HasOnly(const Node& node, bool (*suits)(DType));
+
 // What placement needs to know of a node.
 GpuForm GpuFormOf(const Node& node);
 

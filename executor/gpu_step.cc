@@ -12,6 +12,7 @@
 #include "executor/device_guards.h"
 #include "executor/gpu/gpu_dialect.h"
 #include "executor/gpu/gpu_program.h"
+#include "executor/gpu_forms.h"
 #include "executor/jit/program_cache.h"
 #include "executor/partition_graph.h"
 #include "executor/recording.h"
@@ -38,13 +39,9 @@ Region AsCluster(Node* node) {
 }
 
 bool HasOnlyIndices(const Node* node) {
-  auto is_index = [](DType dtype) {
+  return HasOnly(*node, [](DType dtype) {
     return IsIndex(dtype) || dtype == DType::kBool || dtype == DType::kResource;
-  };
-  for (int port = 0; port < node->num_outputs(); ++port) {
-    if (!is_index(node->type(port).dtype)) return false;
-  }
-  return std::ranges::all_of(node->inputs(), is_index, &Value::dtype);
+  });
 }
 
 // Of the GPU's errors, these say that it has had no effect and that the CPU may do better.

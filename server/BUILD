@@ -22,7 +22,7 @@ cc_library(
     deps = [
         ":calls",
         ":health",
-        ":session_table",
+        ":sessions",
         ":tls",
         ":translate",
         "//executor",
@@ -77,9 +77,15 @@ cc_library(
 )
 
 cc_library(
-    name = "session_table",
-    srcs = ["session_table.cc"],
-    hdrs = ["session_table.h"],
+    name = "sessions",
+    srcs = [
+        "client_session.cc",
+        "session_table.cc",
+    ],
+    hdrs = [
+        "client_session.h",
+        "session_table.h",
+    ],
     deps = [
         ":calls",
         "//executor",
@@ -96,7 +102,7 @@ cc_library(
     srcs = ["translate.cc"],
     hdrs = ["translate.h"],
     deps = [
-        ":session_table",
+        ":sessions",
         "//executor",
         "//graph:tensor",
         "//graph/io:protos",
@@ -114,7 +120,7 @@ cc_test(
     deps = [
         ":calls",
         ":server",
-        ":session_table",
+        ":sessions",
         ":translate",
         "//graph/io",
         "//graph/io:protos",

@@ -6,6 +6,7 @@
 #include "kernels/resources.h"
 #include "proto/master.grpc.pb.h"
 #include "server/services.h"
+#include "server/session_table.h"
 #include "server/step_call.h"
 #include "server/translate.h"
 

@@ -18,7 +18,7 @@
 #include "proto/config.pb.h"
 #include "server/call_loop.h"
 #include "server/calls.h"
-#include "server/session_table.h"
+#include "server/client_session.h"
 
 namespace graphopt {
 

@@ -11,7 +11,7 @@
 #include "graph/io/tensor_proto.h"
 #include "proto/config.pb.h"
 #include "proto/graphopt.pb.h"
-#include "server/session_table.h"
+#include "server/client_session.h"
 
 namespace graphopt {
 

@@ -14,6 +14,10 @@ namespace graphopt {
 // In an operand's first size, for a batch of any size.
 inline constexpr int64_t kAnyBatch = -1;
 
+inline bool HasAnyBatch(const Operand& input) {
+  return !input.dims.empty() && input.dims[0] == kAnyBatch;
+}
+
 // What is proven of a batch holds up to this size. It is prime.
 inline constexpr int64_t kLargestBatch = 1000003;
 
@@ -33,8 +37,8 @@ struct ItemFacts {
   int64_t multiplications = 0;
   int64_t bytes = 0;          // Of all tensors.
   int64_t largest_bytes = 0;  // Of one.
-  int64_t shared_elements =
-      0;  // Of the weights and whatever else each run must read or compute anew.
+  // Of the weights and whatever else each run must read or compute anew.
+  int64_t shared_elements = 0;
 };
 
 // Nothing unless the cluster treats each item on its own, so that a batch can run in parts.

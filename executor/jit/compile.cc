@@ -44,7 +44,7 @@ absl::StatusOr<std::shared_ptr<const Program>> CompileTiled(const Region& cluste
   const std::optional<ItemFacts> item = ProveItemsIndependent(cluster, open, runtime);
   if (!item) return nullptr;
   std::vector<TiledProgram::Tile> tiles;
-  for (const int64_t size : Tiling(*item, runtime.pool.size()).TilesFor(batch)) {
+  for (const int64_t size : BatchTiling(*item, runtime.pool.size()).TilesFor(batch)) {
     if (size == batch) return nullptr;
     ASSIGN_OR_RETURN(tiles.emplace_back(size).program,
                      CompileFixed(cluster, WithBatch(open, size), runtime));

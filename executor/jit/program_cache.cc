@@ -29,8 +29,6 @@ size_t HashOf(std::span<const Operand> inputs) {
   return hash;
 }
 
-bool IsOpen(const Operand& input) { return !input.dims.empty() && input.dims[0] == kAnyBatch; }
-
 }  // namespace
 
 class ProgramCache::Compilation {
@@ -39,7 +37,7 @@ class ProgramCache::Compilation {
       : source_(std::move(source)),
         inputs_(std::move(inputs)),
 
-        is_open_(std::ranges::any_of(inputs_, IsOpen)) {}
+        is_open_(std::ranges::any_of(inputs_, HasAnyBatch)) {}
 
   // Compiles, or waits for the thread that does.
   void Finish() {

@@ -28,7 +28,7 @@ size_t BytesOf(const Operand& tensor) { return ElementCount(tensor.dims) * SizeO
 }  // namespace
 
 // Each tile reads all weights, so it must multiply by each often enough to hide that.
-Tiling::Tiling(const ItemFacts& item, int threads) : threads_(threads) {
+BatchTiling::BatchTiling(const ItemFacts& item, int threads) : threads_(threads) {
   constexpr int64_t kUsesOfCachedWeight = 24;
   constexpr int64_t kUsesOfFetchedWeight = 96;
   constexpr int64_t kUsesInFetch = 8;
@@ -47,18 +47,18 @@ Tiling::Tiling(const ItemFacts& item, int threads) : threads_(threads) {
       weights_stay ? 0 : kUsesInFetch * item.shared_elements / std::max<int64_t>(work, 1);
 }
 
-bool Tiling::PadsTo(int64_t size, int64_t items) const {
+bool BatchTiling::PadsTo(int64_t size, int64_t items) const {
   const int fetches_saved = std::popcount(static_cast<uint64_t>(items)) - 1;
   return 2 * items > size && size - items < items_in_fetch_ * fetches_saved;
 }
 
-int Tiling::SharesOf(int64_t batch) const {
+int BatchTiling::SharesOf(int64_t batch) const {
   constexpr int64_t kEvenEnough = 8;
   const int64_t share = batch / threads_;
   return share >= least_share_ && (batch % threads_ == 0 || share >= kEvenEnough) ? threads_ : 1;
 }
 
-std::vector<int64_t> Tiling::TilesFor(int64_t batch) const {
+std::vector<int64_t> BatchTiling::TilesFor(int64_t batch) const {
   constexpr int64_t kLargestOfAny = 256;
   std::set<int64_t, std::greater<>> sizes;
   if (batch == kAnyBatch) {
@@ -83,8 +83,7 @@ TiledProgram::TiledProgram(std::vector<Operand> open_inputs, int64_t batch, cons
       tiles_(std::move(tiles)),
       pool_(pool) {
   for (const Operand& input : open_inputs_) {
-    const bool is_batched = !input.dims.empty() && input.dims[0] == kAnyBatch;
-    input_bytes_.push_back(is_batched ? BytesOf(WithBatch({&input, 1}, 1).front()) : 0);
+    input_bytes_.push_back(HasAnyBatch(input) ? BytesOf(WithBatch({&input, 1}, 1).front()) : 0);
   }
   for (const Operand& output : item_outputs_) output_bytes_.push_back(BytesOf(output));
   for (const Tile& tile : tiles_)

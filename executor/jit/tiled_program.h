@@ -14,9 +14,9 @@
 namespace graphopt {
 
 // How to cut up a batch of independent items.
-class Tiling {
+class BatchTiling {
  public:
-  Tiling(const ItemFacts& item, int threads);
+  BatchTiling(const ItemFacts& item, int threads);
 
   // How many threads each take a share of the batch. If one does, all share each of its calls.
   int SharesOf(int64_t batch) const;
@@ -61,7 +61,7 @@ class TiledProgram final : public Program {
   std::vector<Operand> open_inputs_;
   int64_t batch_;
   std::vector<Operand> item_outputs_;
-  Tiling tiling_;
+  BatchTiling tiling_;
   std::vector<Tile> tiles_;
   // Of one item. 0 for an input that all share.
   std::vector<size_t> input_bytes_;

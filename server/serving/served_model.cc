@@ -75,7 +75,8 @@ absl::StatusOr<ServedSignature> Resolve(const Signature& signature,
   return served;
 }
 
-bool LeavesTrace(const NodeSpec& node) {
+// Drawing from a seeded sequence counts, as later runs then get other numbers.
+bool ChangesState(const NodeSpec& node) {
   const OpDef* const op = FindOp(node.op);
   if (op == nullptr || op->Has(Trait::kOnlyReads | Trait::kDebug | Trait::kControlFlow |
                                Trait::kIdentity | Trait::kOutput | Trait::kCall)) {
@@ -96,9 +97,9 @@ bool LeavesTrace(const NodeSpec& node) {
          (op->Has(Trait::kStateful) && op->outputs.empty());
 }
 
-bool LeavesTrace(const GraphSpec& graph) {
+bool ChangesState(const GraphSpec& graph) {
   auto any_does = [](const std::vector<NodeSpec>& nodes) {
-    return std::ranges::any_of(nodes, [](const NodeSpec& node) { return LeavesTrace(node); });
+    return std::ranges::any_of(nodes, [](const NodeSpec& node) { return ChangesState(node); });
   };
   return any_does(graph.nodes) ||
          std::ranges::any_of(graph.header.library.functions,
@@ -263,7 +264,7 @@ absl::StatusOr<ServedModel::Route> ServedModel::Plan(const RouteKey& key) {
     endpoints.fetches.push_back(signature->outputs.at(name).tensor);
   }
   ASSIGN_OR_RETURN(const auto callable, session_->PrepareConnected(endpoints, connections));
-  const bool is_repeatable = !LeavesTrace(callable->PartitionGraph());
+  const bool is_repeatable = !ChangesState(callable->PartitionGraph());
   return Route{callable, is_repeatable, is_repeatable && has_open_rows};
 }
 

@@ -76,6 +76,7 @@ cc_test(
         ":op_cases_source",
         ":test_device",
         "//executor",
+        "//executor:test_support",
         "//graph/io",
         "//kernels/gpu",
         "//kernels/gpu/cuda",

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/io/notation.h"
-#include "graph/link.h"
 #include "kernels/gpu/cuda/device.h"
 #include "tools/verify/tolerance.h"
 
@@ -31,14 +29,6 @@ SessionOptions GpuTest::OnGpus(SessionOptions options) const {
   for (const auto& gpu : gpus_) options.gpus.push_back(gpu.get());
   return options;
 }
-
-SessionOptions AsWritten(Jit jit) {
-  SessionOptions options = SessionOptions::Unoptimized();
-  options.jit = jit;
-  return options;
-}
-
-Graph ParseGraph(std::string_view text) { return Link(ParseNotation(text).value()).value(); }
 
 std::vector<std::string> LabelsOn(int device, const Trace& trace) {
   std::vector<std::string> labels;

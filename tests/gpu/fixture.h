@@ -41,10 +41,6 @@ class GpuTest : public testing::Test {
   const Target target_;
 };
 
-// No rule changes the graph, so that a test reaches the GPU with what it wrote.
-SessionOptions AsWritten(Jit jit);
-Graph ParseGraph(std::string_view text);
-
 // The labels of the steps and members that ran on the device.
 std::vector<std::string> LabelsOn(int device, const Trace& trace);
 int CountSteps(std::string_view op, const Trace& trace);

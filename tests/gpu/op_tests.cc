@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "executor/test_support.h"
 #include "tests/gpu/fixture.h"
 #include "tests/gpu/op_cases_source.h"
 #include "tools/verify/random_feeds.h"

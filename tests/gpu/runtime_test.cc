@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "graph/io/notation.h"
+#include "executor/test_support.h"
 #include "kernels/resources.h"
 #include "tests/gpu/fixture.h"
 
@@ -42,7 +42,7 @@ class Sessions : public GpuTest {
     Endpoints endpoints = {.feeds = {"x", "y"}, .fetches = fetches, .targets = targets};
     endpoints.feeds.resize(feeds.size());
     std::vector<Tensor> values;
-    for (const std::string& feed : feeds) values.push_back(ParseTensor(feed).value());
+    for (const std::string& feed : feeds) values.push_back(TensorOf(feed));
     const auto callable = session_->Prepare(endpoints);
     const auto results =
         callable.ok() ? (*callable)->Run(values, {.trace = trace}) : callable.status();

@@ -9,10 +9,8 @@ Json Micros(int64_t nanos) { return Json::Number(static_cast<double>(nanos) / 1e
 
 Json EventOf(const StepRecord& step, int64_t origin_nanos) {
   Json::Members details = {{"name", Json::String(step.node)}, {"label", Json::String(step.label)}};
-  std::vector<Json> members;
-  members.reserve(step.members.size());
-  for (const OpRecord& member : step.members) members.push_back(Json::String(member.label));
-  if (!members.empty()) details.emplace_back("members", Json::Array(members));
+  auto label_of = [](const OpRecord& member) { return Json::String(member.label); };
+  if (!step.members.empty()) details.emplace_back("members", Json::ArrayOf(step.members, label_of));
   return Json::Object({{"name", Json::String(step.op)},
                        {"ph", Json::String("X")},
                        {"pid", Json::Number(0)},
@@ -25,10 +23,8 @@ Json EventOf(const StepRecord& step, int64_t origin_nanos) {
 }  // namespace
 
 std::string ChromeTrace(const Trace& trace) {
-  std::vector<Json> events;
-  events.reserve(trace.size());
-  for (const StepRecord& step : trace) events.push_back(EventOf(step, trace.front().start_nanos));
-  return Json::Object({{"traceEvents", Json::Array(events)}}).text() + "\n";
+  auto event_of = [&](const StepRecord& step) { return EventOf(step, trace.front().start_nanos); };
+  return Json::Object({{"traceEvents", Json::ArrayOf(trace, event_of)}}).text() + "\n";
 }
 
 }  // namespace graphopt

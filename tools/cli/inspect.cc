@@ -112,40 +112,33 @@ void PrintSummary(const ModelSummary& summary) {
   if (summary.has_control_flow) std::cout << "\nEach branch and each loop's body counts once.\n";
 }
 
-Json CountToJson(int64_t count) { return Json::Number(static_cast<double>(count)); }
-
 Json ShapeToJson(const Shape& shape) {
-  std::vector<Json> sizes;
-  sizes.reserve(shape.dims().size());
-  for (const Dim dim : shape.dims()) {
-    sizes.push_back(dim.known() ? CountToJson(dim.value()) : Json::Null());
-  }
-  return shape.has_rank() ? Json::Array(sizes) : Json::Null();
+  if (!shape.has_rank()) return Json::Null();
+  return Json::ArrayOf(shape.dims(), [](Dim dim) {
+    return dim.known() ? Json::Integer(dim.value()) : Json::Null();
+  });
 }
 
 Json PortsToJson(const std::vector<ModelSummary::Port>& ports) {
-  std::vector<Json> items;
-  items.reserve(ports.size());
-  for (const auto& [name, dtype, shape] : ports) {
-    items.push_back(Json::Object({{"name", Json::String(name)},
-                                  {"dtype", Json::String(NameOf(dtype))},
-                                  {"shape", ShapeToJson(shape)}}));
-  }
-  return Json::Array(items);
+  return Json::ArrayOf(ports, [](const ModelSummary::Port& port) {
+    return Json::Object({{"name", Json::String(port.name)},
+                         {"dtype", Json::String(NameOf(port.dtype))},
+                         {"shape", ShapeToJson(port.shape)}});
+  });
 }
 
 Json SummaryToJson(const ModelSummary& summary, const Signatures& signatures) {
   Json::Members ops;
   for (const auto& [name, op] : summary.ops) {
-    ops.emplace_back(name, Json::Object({{"nodes", CountToJson(op.nodes)},
+    ops.emplace_back(name, Json::Object({{"nodes", Json::Integer(op.nodes)},
                                          {"flops", Json::Number(op.flops.known)},
                                          {"partial", Json::Bool(op.flops.partial)}}));
   }
   Json::Members members = {{"inputs", PortsToJson(summary.inputs)},
                            {"outputs", PortsToJson(summary.outputs)},
                            {"ops", Json::Object(ops)},
-                           {"nodes", CountToJson(summary.nodes)},
-                           {"functions", CountToJson(summary.functions)}};
+                           {"nodes", Json::Integer(summary.nodes)},
+                           {"functions", Json::Integer(summary.functions)}};
   std::vector<Json> partial;
   auto add = [&](const char* key, const Tally& tally) {
     members.emplace_back(key, Json::Number(tally.known));

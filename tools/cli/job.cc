@@ -46,7 +46,6 @@ absl::Status AddOutputs(const Arguments& arguments, Job& job) {
   }
   if (!arguments.Has(kTraceFlag)) return absl::OkStatus();
   job.trace_file = arguments.Last(kTraceFlag);
-  if (job.trace_file.empty()) return UsageError("--trace needs a file's name");
   if (taken.contains(std::filesystem::path(job.trace_file).lexically_normal())) {
     return UsageError(absl::StrCat("a fetch and the trace would be written to ", job.trace_file));
   }

@@ -158,7 +158,7 @@ absl::StatusOr<std::string> Explanations(const Arguments& arguments,
   return text;
 }
 
-absl::Status WrongAnswers(const Optimization& optimization, const Verdict& verdict) {
+absl::Status WrongAnswers(const Optimization& optimization, const Verification& verdict) {
   std::string message = "the optimized graph gives other answers, so nothing was written\n  " +
                         DescribeDifference(verdict.comparison);
   if (verdict.culprit) {
@@ -226,7 +226,7 @@ absl::Status Conclude(const Arguments& arguments, const FrozenModel& model,
   std::optional<Trial> trial;
   if (arguments.Has(kVerifyFlag)) {
     progress.Show("verifying");
-    ASSIGN_OR_RETURN(Verdict verdict, VerifyOptimization(optimization, verify));
+    ASSIGN_OR_RETURN(Verification verdict, VerifyOptimization(optimization, verify));
     if (verdict.comparison.difference) return WrongAnswers(optimization, verdict);
     absl::StrAppend(&notes, "Verified ", DescribeAgreement(verdict.comparison), ".\n");
     trial = std::move(verdict.trial);

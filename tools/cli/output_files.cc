@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "graph/io/file.h"
 #include "graph/status_macros.h"
 
 namespace graphopt {
@@ -44,10 +44,8 @@ absl::Status WriteOutputFiles(std::span<const OutputFile> files) {
   };
   for (size_t i = 0; i < files.size(); ++i) {
     if (!CanBeReplaced(files[i].path)) continue;
-    fs::path draft = files[i].path;
-    const std::string extension = draft.extension();  // It may choose the format.
-    drafts[i] =
-        draft.replace_filename(absl::StrCat(".graphopt-draft-", getpid(), "-", i, extension));
+    // The extension may choose the format.
+    drafts[i] = DraftBeside(files[i].path) + fs::path(files[i].path).extension().string();
     RETURN_IF_ERROR(WriteDraft(files[i], drafts[i]));
   }
   for (size_t i = 0; i < files.size(); ++i) {

@@ -69,7 +69,8 @@ std::optional<Event> NthRewrite(const OptimizerReport& report, int64_t number) {
 }
 
 // The rewrites up to a limit are the same whatever the limit, so halving finds one that matters.
-absl::Status Bisect(const Optimization& optimization, const Baseline& baseline, Verdict& verdict) {
+absl::Status Bisect(const Optimization& optimization, const Baseline& baseline,
+                    Verification& verdict) {
   int64_t good = -1;
   int64_t bad = optimization.report.rewrites;
   while (bad - good > 1) {
@@ -102,14 +103,14 @@ absl::StatusOr<Baseline> RecordBaseline(const Optimization& optimization,
   return Baseline::Record(changed.graph, std::move(trial), options.seed);
 }
 
-absl::StatusOr<Verdict> VerifyOptimization(const Optimization& optimization,
-                                           const VerifyOptions& options) {
+absl::StatusOr<Verification> VerifyOptimization(const Optimization& optimization,
+                                                const VerifyOptions& options) {
   ASSIGN_OR_RETURN(const Baseline baseline, RecordBaseline(optimization, options));
   Tolerance tolerance =
       ToleranceAfter(optimization.before, optimization.options, optimization.report);
   tolerance.share = options.tolerance.value_or(tolerance.share);
-  Verdict verdict = {.trial = baseline.trial(),
-                     .comparison = baseline.Compare(optimization.after, tolerance)};
+  Verification verdict = {.trial = baseline.trial(),
+                          .comparison = baseline.Compare(optimization.after, tolerance)};
   if (verdict.comparison.difference) RETURN_IF_ERROR(Bisect(optimization, baseline, verdict));
   return verdict;
 }

@@ -31,7 +31,7 @@ struct Optimization {
   const OptimizerReport& report;
 };
 
-struct Verdict {
+struct Verification {
   Trial trial;  // One of those that ran.
   Comparison comparison;
   // After a difference: a rewrite before which there is none and after which there is one, and its
@@ -46,8 +46,8 @@ absl::StatusOr<Baseline> RecordBaseline(const Optimization& optimization,
                                         const VerifyOptions& options);
 
 // Holds the optimized graph against them, and bisects a difference.
-absl::StatusOr<Verdict> VerifyOptimization(const Optimization& optimization,
-                                           const VerifyOptions& options);
+absl::StatusOr<Verification> VerifyOptimization(const Optimization& optimization,
+                                                const VerifyOptions& options);
 
 }  // namespace graphopt
 

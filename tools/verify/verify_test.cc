@@ -21,9 +21,9 @@ using testing::Optional;
 
 Graph Parsed(std::string_view notation) { return Link(ParseNotation(notation).value()).value(); }
 
-absl::StatusOr<Verdict> Verified(std::string_view notation, const Endpoints& endpoints,
-                                 const OptimizerOptions& options = {},
-                                 const VerifyOptions& verify = {}) {
+absl::StatusOr<Verification> Verified(std::string_view notation, const Endpoints& endpoints,
+                                      const OptimizerOptions& options = {},
+                                      const VerifyOptions& verify = {}) {
   const Graph before = Parsed(notation);
   Graph after = before.Clone();
   ASSIGN_OR_RETURN(const OptimizerReport report, Optimize(after, endpoints, options));
@@ -39,7 +39,7 @@ Rule Dropping(std::string_view name, const char* op) {
 TEST(Verify, NamesAPlantedRuleAndTheNodeWhereItIsWrong) {
   // It is right at the first and the last Abs.
   const Rules planted = {Dropping("DropAbs", "Abs")};
-  const Verdict verdict = Verified(R"(
+  const Verification verdict = Verified(R"(
     x = Placeholder() : f32[?,4]
     one = Const(1.0) : f32[]
     grown = Exp(x)
@@ -50,8 +50,8 @@ TEST(Verify, NamesAPlantedRuleAndTheNodeWhereItIsWrong) {
     squashed = Sigmoid(same)
     harmless_too = Abs(squashed)
     y = Tanh(harmless_too))",
-                                   {.fetches = {"y"}}, {.extra_rules = &planted})
-                              .value();
+                                        {.fetches = {"y"}}, {.extra_rules = &planted})
+                                   .value();
   EXPECT_THAT(verdict.comparison.difference, Optional(HasSubstr("tensor \"y\"")));
   const Event culprit = verdict.culprit.value_or(Event());
   EXPECT_EQ(culprit.rule, "DropAbs");
@@ -74,7 +74,8 @@ TEST(Verify, SeesAWrongUpdateOfAVariable) {
   EXPECT_EQ(right.variables, 1);
 
   const Rules planted = {Dropping("DropNeg", "Neg")};
-  const Verdict wrong = Verified(kTraining, endpoints, {.extra_rules = &planted}, verify).value();
+  const Verification wrong =
+      Verified(kTraining, endpoints, {.extra_rules = &planted}, verify).value();
   EXPECT_THAT(wrong.comparison.difference, Optional(HasSubstr("variable \"v\"")));
   EXPECT_EQ(wrong.culprit.value_or(Event()).node, "change");
   EXPECT_THAT(Verified(kTraining, {.targets = {"step"}}).status().message(), HasSubstr("--init"));
@@ -83,25 +84,25 @@ TEST(Verify, SeesAWrongUpdateOfAVariable) {
 TEST(Verify, ExactRulesMustKeepTheSignOfZero) {
   const Rules planted = {
       {"DropAddOfZero", Numerics::kExact, "", Op("AddV2", {kX, Splat(kY, 0)}), KeepOperand}};
-  const Verdict verdict = Verified(R"(
+  const Verification verdict = Verified(R"(
     x = Placeholder() : f32[]
     zero = Const(0.0) : f32[]
     y = AddV2(x, zero))",
-                                   {.fetches = {"y"}}, {.extra_rules = &planted},
-                                   {.feeds = {{"x", Tensor::Scalar(-0.0F)}}})
-                              .value();
+                                        {.fetches = {"y"}}, {.extra_rules = &planted},
+                                        {.feeds = {{"x", Tensor::Scalar(-0.0F)}}})
+                                   .value();
   EXPECT_EQ(verdict.culprit.value_or(Event()).rule, "DropAddOfZero");
 }
 
 TEST(Verify, ARuleThatMakesTheRunFailIsNamed) {
   const Rules planted = {Dropping("DropAbs", "Abs")};
-  const Verdict verdict = Verified(R"(
+  const Verification verdict = Verified(R"(
     x = Placeholder() : f32[16]
     size = Abs(x)
     root = Sqrt(size)
     y = CheckNumerics(root, message="root"))",
-                                   {.fetches = {"y"}}, {.extra_rules = &planted})
-                              .value();
+                                        {.fetches = {"y"}}, {.extra_rules = &planted})
+                                   .value();
   EXPECT_THAT(verdict.comparison.difference, Optional(HasSubstr("fails with INVALID_ARGUMENT")));
   EXPECT_EQ(verdict.culprit.value_or(Event()).node, "size");
 }
@@ -114,7 +115,8 @@ TEST(Verify, UnseededRandomOpsRaiseNoAlarmAndHideNoFault) {
     y = Exp(size))";
   EXPECT_EQ(Verified(kNoisy, {.fetches = {"y"}}).value().comparison.difference, std::nullopt);
   const Rules planted = {Dropping("DropAbs", "Abs")};
-  const Verdict wrong = Verified(kNoisy, {.fetches = {"y"}}, {.extra_rules = &planted}).value();
+  const Verification wrong =
+      Verified(kNoisy, {.fetches = {"y"}}, {.extra_rules = &planted}).value();
   EXPECT_EQ(wrong.culprit.value_or(Event()).rule, "DropAbs");
 }
 
