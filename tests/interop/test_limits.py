@@ -1,7 +1,12 @@
-"""Past each limit comes a refusal that names its flag, and the server lives on."""
+"""Past each limit comes a refusal that names its flag, and the server lives on.
+
+Each server has caps on its memory and processor time. With -s, pytest shows how long refusals took.
+"""
 
 import contextlib
+import resource
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +19,21 @@ from serving import curl, failure, save_spinner, serve, wait_until
 @pytest.fixture(scope="module")
 def spinner(tmp_path_factory):
     return f"--model_base_path={save_spinner(tmp_path_factory.mktemp('base') / '1').parent}"
+
+
+@contextlib.contextmanager
+def capped(*flags):
+    with serve("--threads=2", *flags) as server:
+        for kind, cap in (resource.RLIMIT_DATA, 1 << 30), (resource.RLIMIT_CPU, 20):
+            resource.prlimit(server.process.pid, kind, (cap, cap))
+        yield server
+
+
+@contextlib.contextmanager
+def timed(what):
+    start = time.monotonic()
+    yield
+    print(f"{what}: refused in {time.monotonic() - start:.3f} s")
 
 
 def huge_tensor(n):
@@ -50,18 +70,43 @@ def test_a_graph_past_a_limit(flag, build, request):
         tf1.disable_control_flow_v2()
         request.addfinalizer(tf1.enable_control_flow_v2)
     n = tf1.placeholder(tf.int32, [])
-    with serve(flag) as server, connect("grpc://" + server.address, unoptimized()) as session:
-        with pytest.raises(tf.errors.ResourceExhaustedError, match=flag.split("=")[0]):
-            session.run(build(n), {n: 100})
+    result, name = build(n), flag.split("=")[0]
+    with capped(flag) as server, connect("grpc://" + server.address, unoptimized()) as session:
+        with timed(name), pytest.raises(tf.errors.ResourceExhaustedError, match=name):
+            session.run(result, {n: 100})
         assert curl(server.http + "/readyz")[0] == 200
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        lambda text, zeros: tf.fill(tf.shape(zeros), text),
+        lambda text, zeros: tf.tile([text], tf.shape(zeros)),
+        lambda text, zeros: tf.gather([text, ""], zeros),
+        lambda text, zeros: tf.where(zeros > 0, "", text),
+        lambda text, zeros: tf.as_string(zeros) + text,
+        lambda text, zeros: tf.one_hot(zeros, 1, text, ""),
+        lambda text, zeros: tf.sparse.to_dense(
+            tf.SparseTensor([[0]], [""], tf.shape(zeros, tf.int64)), text
+        ),
+    ],
+)
+def test_a_long_string_that_is_repeated(repeat):
+    text, zeros = tf1.placeholder(tf.string, []), tf1.placeholder(tf.int32, [None])
+    result = repeat(text, zeros)
+    with capped("--max-tensor-bytes=50000000") as server:
+        with connect("grpc://" + server.address) as session:
+            with timed("text"), pytest.raises(tf.errors.ResourceExhaustedError, match="the text"):
+                session.run(result, {text: "a" * 10**6, zeros: np.zeros(10**5)})
+            assert session.run(result, {text: "a", zeros: [0, 0]}).flat[1].endswith(b"a")
 
 
 def test_sessions():
     one = tf.constant(1)
-    with serve("--max-sessions=1", "--max-idle-seconds=2") as server:
+    with capped("--max-sessions=1", "--max-idle-seconds=2") as server:
         first, second = (connect("grpc://" + server.address) for _ in range(2))
         first.run(one)
-        with pytest.raises(tf.errors.ResourceExhaustedError, match="--max-sessions"):
+        with timed("sessions"), pytest.raises(tf.errors.ResourceExhaustedError, match="--max-sess"):
             second.run(one)
 
         def second_runs():
@@ -70,38 +115,43 @@ def test_sessions():
 
         wait_until(second_runs)
         second.close()
-        with pytest.raises(tf.errors.AbortedError, match="--max-idle-seconds"), first:
+        with timed("idle"), pytest.raises(tf.errors.AbortedError, match="--max-idle-sec"), first:
             first.run(one)
 
 
 def test_request_bytes(spinner):
-    with serve(spinner, "--max-request-bytes=1000") as server:
-        refusal = failure(server.predict, {"n": np.ones(1000, np.int64)})
+    with capped(spinner, "--max-request-bytes=1000") as server:
+        with timed("a gRPC request"):
+            refusal = failure(server.predict, {"n": np.ones(1000, np.int64)})
         assert refusal.startswith("RESOURCE_EXHAUSTED") and "1000" in refusal
         for flags in ([], ["-H", "Transfer-Encoding: chunked"]):
-            code, body = server.rest("default:predict", {"instances": [1] * 1000}, *flags)
+            with timed("an HTTP body"):
+                code, body = server.rest("default:predict", {"instances": [1] * 1000}, *flags)
             assert code == 413 and "--max-request-bytes" in body["error"]
         assert server.predict({"n": np.array([3])})["n"] == 3
 
 
 def test_a_short_body_with_very_many_values(spinner):
-    with serve(spinner, "--max-request-bytes=3000000") as server:
-        code, body = server.rest("default:predict", {"instances": [0] * 900_000})
+    with capped(spinner, "--max-request-bytes=3000000") as server:
+        with timed("JSON values"):
+            code, body = server.rest("default:predict", {"instances": [0] * 900_000})
         assert code == 429 and "--max-request-bytes" in body["error"]
 
 
 def test_overload_is_refused_and_not_queued(spinner):
-    with serve(spinner, "--max-concurrent-calls=1") as server, ThreadPoolExecutor() as pool:
+    with capped(spinner, "--max-concurrent-calls=1") as server, ThreadPoolExecutor() as pool:
         pool.submit(server.predict, {"n": np.array([2**62])})
         wait_until(lambda: server.metric("graphopt_running_calls") == 1)
-        assert "--max-concurrent-calls" in failure(server.predict, {"n": np.array([1])})
+        with timed("calls"):
+            assert "--max-concurrent-calls" in failure(server.predict, {"n": np.array([1])})
         assert server.rest("default:predict", {"instances": [1]})[0] == 429
         assert server.available() == [1]
         server.channel.close()
 
 
 def test_http_connections():
-    with serve("--max-http-connections=1") as server:
+    with capped("--max-http-connections=1") as server:
         with socket.create_connection(server.http.removeprefix("http://").split(":")):
-            assert curl(server.http + "/healthz")[0] == 0
+            with timed("connections"):
+                assert curl(server.http + "/healthz")[0] == 0
         wait_until(lambda: curl(server.http + "/healthz")[0] == 200)
