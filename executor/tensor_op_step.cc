@@ -3,6 +3,7 @@
 #include "executor/recording.h"
 #include "graph/status_macros.h"
 #include "kernels/registry.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 namespace {
@@ -24,7 +25,8 @@ class TensorOpRunner final : public Step::Runner {
  private:
   absl::Status RunKernel(StepInputs inputs, std::span<Tensor> outputs) {
     if (!kernel_.ok()) return kernel_.status();
-    RETURN_IF_ERROR((*kernel_)({inputs, outputs, ThreadPool::Shared()}));
+    RETURN_IF_ERROR(
+        RunWithTextQuota([&] { return (*kernel_)({inputs, outputs, ThreadPool::Shared()}); }));
     // What comes out of a variable or a list need not be what the graph declares, and later
     // kernels rely on the declared dtype.
     for (int port = 0; port < std::ssize(outputs); ++port) {

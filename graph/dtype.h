@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace graphopt {
 
@@ -47,6 +48,10 @@ struct BFloat16 {
   explicit operator float() const;
   uint16_t bits;
 };
+
+// The type in which elements of a real type are computed, and through which they convert.
+template <typename T>
+using Computed = std::conditional_t<std::is_class_v<T>, float, T>;
 
 // Bytes of one element in a Tensor (a std::string for kString), or 0 if no Tensor holds the type.
 size_t SizeOf(DType type);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "graph/limits.h"
 #include "graph/link.h"
 #include "graph/names.h"
 #include "graph/ops/registry.h"
@@ -35,6 +36,13 @@ TEST(Tensor, RefusesSizesThatOverflowOrPassTheLimit) {
   EXPECT_TRUE(absl::IsResourceExhausted(Tensor::Allocate(DType::kInt8, {huge, 0, huge}).status()));
   EXPECT_TRUE(absl::IsInvalidArgument(Tensor::Allocate(DType::kFloat, {-1}).status()));
   EXPECT_EQ(Tensor::Allocate(DType::kFloat, {huge, 0})->size(), 0);
+}
+
+TEST(Tensor, AStepAtItsLimitStillGetsSmallTensors) {
+  const StepMemory step;
+  ASSERT_TRUE(StepMemory::Take(limits::step_bytes.value).ok());
+  EXPECT_TRUE(absl::IsResourceExhausted(Tensor::Allocate(DType::kFloat, {}).status()));
+  EXPECT_EQ(Tensor::Scalar(2.5F).DoubleAt(0), 2.5);
 }
 
 TEST(Tensor, SameBitsTellsZerosApartAndNaNsAlike) {

@@ -35,6 +35,10 @@ absl::Status StepMemory::Take(size_t bytes) {
   return absl::OkStatus();
 }
 
+void StepMemory::TakeAnyway(size_t bytes) {
+  if (bytes_of_step) *bytes_of_step += static_cast<int64_t>(bytes);
+}
+
 void StepMemory::GiveBack(size_t bytes) {
   if (bytes_of_step) *bytes_of_step -= static_cast<int64_t>(bytes);
 }

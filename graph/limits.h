@@ -40,6 +40,7 @@ class StepMemory {
   ~StepMemory();
 
   static absl::Status Take(size_t bytes);
+  static void TakeAnyway(size_t bytes);
   static void GiveBack(size_t bytes);
 
  private:

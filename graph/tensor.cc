@@ -16,17 +16,27 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 
-// The 16-bit floats convert through float only.
-template <typename T>
-using ArithmeticType = std::conditional_t<std::is_class_v<T>, float, T>;
+// For bytes that StepMemory has counted.
+absl::StatusOr<std::shared_ptr<Buffer>> AllocateCounted(size_t bytes) {
+  // Huge pages save most of the cost of first touching a large buffer, and TLB misses after that.
+  const bool huge = bytes >= kHugePage;
+  const size_t alignment = huge ? kHugePage : Buffer::kAlignment;
+  void* data = nullptr;
+  if (posix_memalign(&data, alignment, std::max<size_t>(bytes, 1)) != 0) {
+    StepMemory::GiveBack(bytes);
+    return absl::ResourceExhaustedError(absl::StrCat("out of memory for ", bytes, " bytes"));
+  }
+  if (huge) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return std::make_shared<Buffer>(data, bytes, nullptr);
+}
 
-absl::StatusOr<Tensor> AllocateStrings(Dims dims, size_t bytes) {
-  ASSIGN_OR_RETURN(std::shared_ptr<Buffer> memory, Buffer::Allocate(bytes));
+Tensor TensorIn(std::shared_ptr<Buffer> memory, DType dtype, Dims dims) {
+  if (dtype != DType::kString) return {dtype, std::move(dims), std::move(memory)};
   auto* strings = static_cast<std::string*>(memory->data());
   const int64_t count = ElementCount(dims);
   std::uninitialized_default_construct_n(strings, count);
   auto release = [memory, strings, count] { std::destroy_n(strings, count); };
-  return Tensor(DType::kString, std::move(dims), std::make_shared<Buffer>(strings, bytes, release));
+  return {dtype, std::move(dims), std::make_shared<Buffer>(strings, memory->size(), release)};
 }
 
 }  // namespace
@@ -70,15 +80,7 @@ absl::StatusOr<size_t> CheckedByteSize(DType dtype, std::span<const int64_t> dim
 
 absl::StatusOr<std::shared_ptr<Buffer>> Buffer::Allocate(size_t bytes) {
   RETURN_IF_ERROR(StepMemory::Take(bytes));
-  // Huge pages save most of the cost of first touching a large buffer, and TLB misses after that.
-  const bool huge = bytes >= kHugePage;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
-    StepMemory::GiveBack(bytes);
-    return absl::ResourceExhaustedError(absl::StrCat("out of memory for ", bytes, " bytes"));
-  }
-  if (huge) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  return std::make_shared<Buffer>(data, bytes, nullptr);
+  return AllocateCounted(bytes);
 }
 
 Buffer::~Buffer() {
@@ -92,9 +94,14 @@ Buffer::~Buffer() {
 
 absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Dims dims) {
   ASSIGN_OR_RETURN(const size_t bytes, CheckedByteSize(dtype, dims));
-  if (dtype == DType::kString) return AllocateStrings(std::move(dims), bytes);
   ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer, Buffer::Allocate(bytes));
-  return Tensor(dtype, std::move(dims), std::move(buffer));
+  return TensorIn(std::move(buffer), dtype, std::move(dims));
+}
+
+Tensor Tensor::AllocateSmall(DType dtype, Dims dims) {
+  const size_t bytes = ElementCount(dims) * SizeOf(dtype);
+  StepMemory::TakeAnyway(bytes);
+  return TensorIn(AllocateCounted(bytes).value(), dtype, std::move(dims));
 }
 
 absl::StatusOr<Tensor> Tensor::FromBytes(DType dtype, Dims dims, std::string bytes) {
@@ -114,15 +121,14 @@ Tensor Tensor::OfIndices(DType dtype, Dims dims, std::span<const int64_t> values
 
 Tensor Tensor::ScalarOf(DType dtype, double value) {
   Tensor scalar;
-  VisitReal(dtype,
-            [&]<typename T>() { scalar = Scalar(T(static_cast<ArithmeticType<T>>(value))); });
+  VisitReal(dtype, [&]<typename T>() { scalar = Scalar(T(static_cast<Computed<T>>(value))); });
   return scalar;
 }
 
 double Tensor::DoubleAt(int64_t index) const {
   double value = 0;
   VisitReal(dtype_, [&]<typename T>() {
-    value = static_cast<double>(static_cast<ArithmeticType<T>>(data<T>()[index]));
+    value = static_cast<double>(static_cast<Computed<T>>(data<T>()[index]));
   });
   return value;
 }

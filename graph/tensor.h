@@ -73,10 +73,13 @@ class Tensor {
   // Takes over raw elements without copying them. Their size must be exact. Not for strings.
   static absl::StatusOr<Tensor> FromBytes(DType dtype, Dims dims, std::string bytes);
 
-  // For small tensors whose sizes are known to be right. `values` has one item per element.
+  // For tensors whose sizes are known to be right, and that are small or mirror what is in memory
+  // already. No limit refuses these.
+  static Tensor AllocateSmall(DType dtype, Dims dims);
+  // `values` has one item per element.
   template <typename T>
   static Tensor Of(Dims dims, const std::vector<T>& values) {
-    Tensor tensor = Allocate(kDTypeOf<T>, std::move(dims)).value();
+    Tensor tensor = AllocateSmall(kDTypeOf<T>, std::move(dims));
     std::copy_n(values.begin(), std::min<int64_t>(values.size(), tensor.size()), tensor.data<T>());
     return tensor;
   }

@@ -7,6 +7,7 @@ cc_library(
         "kernel.cc",
         "machine.cc",
         "resources.cc",
+        "text_quota.cc",
         "thread_pool.cc",
     ],
     hdrs = [
@@ -14,7 +15,9 @@ cc_library(
         "kernel.h",
         "machine.h",
         "resources.h",
+        "tensor_factories.h",
         "tensor_kernel.h",
+        "text_quota.h",
         "thread_pool.h",
         "unsupported.h",
     ],

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/base/no_destructor.h"
 #include "graph/ops/registry.h"
 #include "graph/shape_context.h"
 #include "graph/status_macros.h"
 #include "kernels/registry.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 namespace {
@@ -59,6 +61,14 @@ absl::StatusOr<SizedOp> ApplyRule(const Node& node, std::span<const Operand> inp
   return sized;
 }
 
+Kernel WithTextQuota(Kernel kernel) {
+  kernel.run = [run = std::move(kernel.run)](const KernelCall& call) {
+    static absl::NoDestructor<ThreadPool> alone(1);  // Other threads' copies would not count.
+    return RunWithTextQuota([&] { return run({call.inputs, call.outputs, call.scratch, *alone}); });
+  };
+  return kernel;
+}
+
 absl::StatusOr<Tensor> AllocateOrView(const Node& node, const Operand& output,
                                       std::span<const Tensor> inputs) {
   if (node.Has(Trait::kView)) return inputs[0].Reshaped(output.dims);
@@ -102,7 +112,9 @@ absl::StatusOr<PreparedOp> PrepareOp(const Node& node, std::span<const Operand> 
   KernelSetup setup(node.op(), node.attrs(), inputs, prepared.outputs, runtime);
   absl::StatusOr<Kernel> kernel = CpuKernels().at(node.op().name)(setup);
   if (!kernel.ok()) return BlameWithInputs(node, inputs, kernel.status());
-  prepared.kernel = *std::move(kernel);
+  const bool makes_strings =
+      std::ranges::count(prepared.outputs, DType::kString, &Operand::dtype) > 0;
+  prepared.kernel = makes_strings ? WithTextQuota(*std::move(kernel)) : *std::move(kernel);
   std::ranges::copy(setup.values_asked(), std::back_inserter(prepared.values_used));
   SortUnique(prepared.values_used);
   return prepared;

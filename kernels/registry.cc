@@ -48,6 +48,7 @@ const TensorKernelRegistry& TensorKernels() {
     AddPrintKernels(registry);
     AddRaggedConversionKernels(registry);
     AddRaggedGatherKernel(registry);
+    AddRaggedRangeKernel(registry);
     AddRaggedVariantKernels(registry);
     AddRandomKernels(registry);
     AddRawDecodingKernels(registry);

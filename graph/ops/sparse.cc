@@ -255,8 +255,8 @@ absl::Status RaggedBincountShape(ShapeContext& ctx) {
   return ctx.SetShape({Dim(), bins});
 }
 
-// For an op whose sparse result has the rank of its first operand. That is dense if `first` is not
-// 0, or if `count` is. From input `first` on come `count` sparse tensors.
+// For an op whose sparse result has the rank of its first operand, which may be dense or sparse.
+// It takes `count` sparse tensors, from input `first` on.
 template <int first, int count>
 absl::Status SparseLikeFirstShape(ShapeContext& ctx) {
   Dim rank = ctx.shape(0).has_rank() ? ctx.shape(0).rank() : Dim();

@@ -11,7 +11,6 @@ cc_library(
     visibility = ["//:from_kernels"],
     deps = [
         "//kernels:kernel",
-        "//kernels/media:guarded",
         "@deps//:gif",
         "@deps//:jpeg",
         "@deps//:png",

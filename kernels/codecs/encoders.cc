@@ -10,7 +10,7 @@
 
 #include "kernels/codecs/error_trap.h"
 #include "kernels/codecs/kernels.h"
-#include "kernels/media/guarded.h"
+#include "kernels/tensor_factories.h"
 
 // It needs <cstdio> before it.
 #include <jpeglib.h>
@@ -186,8 +186,8 @@ absl::Status EncodeJpeg(const AttrMap& attrs, const TensorCall& call) {
 namespace graphopt {
 
 void AddImageEncodingKernels(TensorKernelRegistry& registry) {
-  registry.emplace("EncodeJpeg", media::Guarded<codecs::EncodeJpeg>);
-  registry.emplace("EncodePng", media::Guarded<codecs::EncodePng>);
+  registry.emplace("EncodeJpeg", Guarded<codecs::EncodeJpeg>);
+  registry.emplace("EncodePng", Guarded<codecs::EncodePng>);
 }
 
 }  // namespace graphopt

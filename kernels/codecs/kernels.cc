@@ -3,7 +3,7 @@
 #include "kernels/codecs/kernels.h"
 
 #include "kernels/codecs/formats.h"
-#include "kernels/media/guarded.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt::codecs {
 namespace {
@@ -145,13 +145,13 @@ namespace graphopt {
 
 void AddImageDecodingKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"DecodeAndCropJpeg", media::Guarded<codecs::CroppedJpegOp>},
-      {"DecodeBmp", media::Guarded<codecs::BmpOp>},
-      {"DecodeGif", media::Guarded<codecs::GifOp>},
-      {"DecodeImage", media::Guarded<codecs::AnyImageOp>},
-      {"DecodeJpeg", media::Guarded<codecs::JpegOp>},
-      {"DecodePng", media::Guarded<codecs::PngOp>},
-      {"ExtractJpegShape", media::Guarded<codecs::JpegShapeOp>},
+      {"DecodeAndCropJpeg", Guarded<codecs::CroppedJpegOp>},
+      {"DecodeBmp", Guarded<codecs::BmpOp>},
+      {"DecodeGif", Guarded<codecs::GifOp>},
+      {"DecodeImage", Guarded<codecs::AnyImageOp>},
+      {"DecodeJpeg", Guarded<codecs::JpegOp>},
+      {"DecodePng", Guarded<codecs::PngOp>},
+      {"ExtractJpegShape", Guarded<codecs::JpegShapeOp>},
   });
 }
 

@@ -11,6 +11,7 @@
 #include "graph/limits.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {

@@ -1,9 +1,12 @@
 #include "kernels/containers/items.h"
 
+#include <utility>
+
 #include "graph/limits.h"
 #include "graph/status_macros.h"
 #include "kernels/containers/variant.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
@@ -57,6 +60,18 @@ absl::StatusOr<Dims> KnownSizes(const Shape& shape) {
 }
 
 }  // namespace
+
+absl::StatusOr<Tensor> IndexVector(DType dtype, std::span<const int64_t> values) {
+  if (!IsIndex(dtype)) return NoKernelFor(dtype);
+  ASSIGN_OR_RETURN(Tensor vector, Tensor::Allocate(dtype, {std::ssize(values)}));
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (dtype == DType::kInt32 && !std::in_range<int32_t>(values[i])) {
+      return Invalid(values[i], " does not fit in i32");
+    }
+    SetIndex(dtype, vector.raw(), i, values[i]);
+  }
+  return vector;
+}
 
 absl::Status CheckRank(const Tensor& tensor, int rank, std::string_view name) {
   if (tensor.rank() == rank) return absl::OkStatus();

@@ -14,15 +14,8 @@
 
 namespace graphopt {
 
-// The factory of a kernel that needs nothing of its node, or only the attrs.
-template <absl::Status (*run)(const TensorCall&)>
-absl::StatusOr<TensorKernel> Plain(const TensorKernelSetup& /*setup*/) {
-  return TensorKernel(run);
-}
-template <absl::Status (*run)(const AttrMap&, const TensorCall&)>
-absl::StatusOr<TensorKernel> WithAttrs(const TensorKernelSetup& setup) {
-  return TensorKernel([&attrs = setup.attrs](const TensorCall& call) { return run(attrs, call); });
-}
+// A vector of i32 or i64, which must be able to hold the `values`.
+absl::StatusOr<Tensor> IndexVector(DType dtype, std::span<const int64_t> values);
 
 // `name` is that of the argument.
 absl::Status CheckRank(const Tensor& tensor, int rank, std::string_view name);

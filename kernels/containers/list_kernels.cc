@@ -6,6 +6,7 @@
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/containers/tensor_list.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {

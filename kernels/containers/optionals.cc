@@ -10,6 +10,7 @@
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/containers/variant.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {

@@ -15,6 +15,7 @@
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -27,8 +28,7 @@ void DivideRow(DType dtype, void* row, int64_t count, double divisor) {
   }
   VisitReal(dtype, [&]<typename T>() {
     using Integer = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
-    using Real = std::conditional_t<std::is_class_v<T>, float, T>;
-    using Wide = std::conditional_t<std::is_integral_v<T>, Integer, Real>;
+    using Wide = std::conditional_t<std::is_integral_v<T>, Integer, Computed<T>>;
     for (T& sum : std::span(static_cast<T*>(row), count)) {
       sum = static_cast<T>(static_cast<Wide>(sum) / static_cast<Wide>(divisor));
     }

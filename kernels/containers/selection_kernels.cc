@@ -10,19 +10,13 @@
 #include "kernels/containers/kernels.h"
 #include "kernels/cpu/order_keys.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
 namespace {
 
 using Positions = std::vector<int64_t>;
-
-absl::StatusOr<Tensor> IndexVector(DType dtype, const Positions& values) {
-  if (!IsIndex(dtype)) return NoKernelFor(dtype);
-  ASSIGN_OR_RETURN(Tensor vector, Tensor::Allocate(dtype, {std::ssize(values)}));
-  for (size_t i = 0; i < values.size(); ++i) SetIndex(dtype, vector.raw(), i, values[i]);
-  return vector;
-}
 
 // The slices of `whole` at `positions` along `axis`.
 absl::StatusOr<Tensor> Take(const Tensor& whole, int axis, const Positions& positions) {

@@ -49,12 +49,11 @@ absl::StatusOr<Kernel> ToBoolKernel(KernelSetup& setup) {
 
 template <typename T>
 absl::Status CopyIfFinite(const KernelCall& call, int64_t count, const std::string& message) {
-  using Wide = std::conditional_t<std::is_class_v<T>, float, T>;
   const T* values = call.Input<T>(0);
   int has_nan = 0;
   int has_infinity = 0;
   for (int64_t i = 0; i < count; ++i) {
-    const auto value = static_cast<Wide>(values[i]);
+    const auto value = static_cast<Computed<T>>(values[i]);
     has_nan |= std::isnan(value);
     has_infinity |= std::isinf(value);
   }

@@ -11,6 +11,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/moves.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 namespace {
@@ -65,7 +66,7 @@ void MarkIndices(const KernelCall& call, AxisSplit output, DType dtype) {
       if (std::cmp_less(index, 0) || index >= output.size) continue;
       const int64_t position = (((outer * output.size) + index) * output.inner) + inner;
       if (dtype == DType::kString) {
-        call.Output<std::string>()[position] = *call.Input<std::string>(2);
+        call.Output<std::string>()[position] = WithinQuota(*call.Input<std::string>(2));
       } else {
         std::memcpy(call.Output<char>() + (position * bytes), call.inputs[2], bytes);
       }

@@ -10,6 +10,7 @@
 #include "graph/status_macros.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/loops.h"
+#include "kernels/cpu/rows.h"
 
 namespace graphopt {
 namespace {
@@ -30,8 +31,7 @@ void CopyFixed(const char* from, char* to, int64_t /*bytes*/) {
 }
 void CopyBytes(const char* from, char* to, int64_t bytes) { std::memcpy(to, from, bytes); }
 void CopyStrings(const char* from, char* to, int64_t bytes) {
-  std::copy_n(reinterpret_cast<const std::string*>(from), bytes / sizeof(std::string),
-              reinterpret_cast<std::string*>(to));
+  CopyRow(DType::kString, from, to, bytes / sizeof(std::string));
 }
 
 // Writes the result's slices from `begin` to `end`.

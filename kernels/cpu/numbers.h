@@ -12,8 +12,7 @@ namespace graphopt {
 inline double NumberAt(DType dtype, const void* data, int64_t index) {
   double number = 0;
   VisitReal(dtype, [&]<typename T>() {
-    using Wide = std::conditional_t<std::is_class_v<T>, float, T>;
-    number = static_cast<double>(static_cast<Wide>(static_cast<const T*>(data)[index]));
+    number = static_cast<double>(static_cast<Computed<T>>(static_cast<const T*>(data)[index]));
   });
   return number;
 }

@@ -14,8 +14,7 @@ std::string ElementText(DType dtype, const void* data, int64_t index) {
   if (dtype == DType::kString) return static_cast<const std::string*>(data)[index];
   std::string text = NameOf(dtype);
   VisitReal(dtype, [&]<typename T>() {
-    using Printed = std::conditional_t<std::is_class_v<T>, float, T>;
-    text = absl::StrCat(+static_cast<Printed>(static_cast<const T*>(data)[index]));
+    text = absl::StrCat(+static_cast<Computed<T>>(static_cast<const T*>(data)[index]));
   });
   return text;
 }

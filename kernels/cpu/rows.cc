@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "kernels/cpu/loops.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 namespace {
@@ -71,7 +72,8 @@ void AssignBytes(const void* from, void* to, int64_t count) {
 }
 
 void AssignStrings(const void* from, void* to, int64_t count) {
-  std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+  const auto* strings = static_cast<const std::string*>(from);
+  std::transform(strings, strings + count, static_cast<std::string*>(to), WithinQuota);
 }
 
 RowUpdate AssignFor(DType dtype) {
@@ -149,7 +151,7 @@ RowUpdate RowUpdateFor(DType dtype, RowOp op) {
 
 Tensor StartOfFold(DType dtype, RowOp op) {
   if (op == RowOp::kMul && IsReal(dtype)) return Tensor::ScalarOf(dtype, 1);
-  Tensor start = Tensor::Allocate(dtype, {}).value();
+  Tensor start = Tensor::AllocateSmall(dtype, {});
   ZeroRow(dtype, start.raw(), 1);
   if (op == RowOp::kMul && dtype == DType::kComplex64) *start.data<float>() = 1;
   if (op == RowOp::kMul && dtype == DType::kComplex128) *start.data<double>() = 1;

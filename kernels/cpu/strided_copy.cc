@@ -6,9 +6,11 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <string>
 
 #include "kernels/cpu/loops.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 namespace {
@@ -34,14 +36,14 @@ void CopyRuns(const char* from, char* to, CopyAxis rows, CopyAxis columns) {
   }
 }
 
-template <typename T>
+template <typename T, auto read = std::identity()>
 void CopyElements(const char* from, char* to, CopyAxis rows, CopyAxis columns) {
   for (int64_t row = 0; row < rows.size; ++row) {
     const char* source = from + (row * rows.from_stride);
     char* target = to + (row * rows.to_stride);
     for (int64_t i = 0; i < columns.size; ++i) {
       *reinterpret_cast<T*>(target + (i * columns.to_stride)) =
-          *reinterpret_cast<const T*>(source + (i * columns.from_stride));
+          read(*reinterpret_cast<const T*>(source + (i * columns.from_stride)));
     }
   }
 }
@@ -161,8 +163,8 @@ StridedCopy::StridedCopy(DType dtype, const CopyPattern& pattern) {
   const bool transposes = PairWithSourceAxis(axes);
   columns_ = axes[0];
   rows_ = axes[1];
-  copy_tile_ =
-      dtype == DType::kString ? &CopyElements<std::string> : ChooseLoop(unit, rows_, columns_);
+  copy_tile_ = dtype == DType::kString ? &CopyElements<std::string, WithinQuota>
+                                       : ChooseLoop(unit, rows_, columns_);
   ChooseTile(unit, transposes);
 
   steps_ = std::move(axes);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kernels/elementwise/element_loops.h"
+#include "kernels/text_quota.h"
 
 namespace graphopt {
 
@@ -13,10 +14,13 @@ ElementLoops StringLoops() {
   constexpr int kCompareCost = 10;
   constexpr int kCopyCost = 50;
   using Choose = decltype([](bool first, const string& x, const string& y) {
-    return std::string_view(first ? x : y);
+    return WithinQuota(first ? x : y);
+  });
+  using Join = decltype([](const string& x, const string& y) {
+    return string(WithinQuota(x)).append(WithinQuota(y));
   });
   return {
-      {"Add", kString, kString, RunOnElements<std::plus<>, string, string, string>, kCopyCost},
+      {"Add", kString, kString, RunOnElements<Join, string, string, string>, kCopyCost},
       {"Equal", kString, DType::kBool, RunOnElements<std::equal_to<>, bool, string, string>,
        kCompareCost},
       {"NotEqual", kString, DType::kBool, RunOnElements<std::not_equal_to<>, bool, string, string>,

@@ -108,7 +108,7 @@ absl::Status NameShard(const AttrMap& /*attrs*/, const PathGuard& /*guard*/,
 }
 
 template <auto kRun>
-absl::StatusOr<TensorKernel> Guarded(const TensorKernelSetup& setup) {
+absl::StatusOr<TensorKernel> WithFileAccess(const TensorKernelSetup& setup) {
   return std::bind_front(kRun, std::cref(setup.attrs),
                          PathGuard(std::bind_front(&FileAccess::Resolve, &setup.files)));
 }
@@ -117,12 +117,12 @@ absl::StatusOr<TensorKernel> Guarded(const TensorKernelSetup& setup) {
 
 void AddFileKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"SaveV2", Guarded<Save>},
-      {"RestoreV2", Guarded<Restore>},
-      {"MergeV2Checkpoints", Guarded<Merge>},
-      {"ReadFile", Guarded<ReadWholeFile>},
-      {"ShardedFilename", Guarded<NameShard>},
-      {"ShardedFilespec", Guarded<NameShard>},
+      {"SaveV2", WithFileAccess<Save>},
+      {"RestoreV2", WithFileAccess<Restore>},
+      {"MergeV2Checkpoints", WithFileAccess<Merge>},
+      {"ReadFile", WithFileAccess<ReadWholeFile>},
+      {"ShardedFilename", WithFileAccess<NameShard>},
+      {"ShardedFilespec", WithFileAccess<NameShard>},
   });
 }
 

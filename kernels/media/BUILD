@@ -27,13 +27,6 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "guarded",
-    hdrs = ["guarded.h"],
-    visibility = ["//kernels:__subpackages__"],
-    deps = ["//kernels:kernel"],
-)
-
 cc_test(
     name = "media_test",
     size = "small",

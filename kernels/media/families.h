@@ -22,7 +22,6 @@ void AddSpectrogramKernel(KernelRegistry& registry);
 void AddSuppressionKernels(KernelRegistry& registry);
 void AddWavKernels(KernelRegistry& registry);
 
-void AddRaggedKernels(TensorKernelRegistry& registry);
 void AddSuppressionKernels(TensorKernelRegistry& registry);
 void AddWavKernels(TensorKernelRegistry& registry);
 

@@ -21,7 +21,6 @@ void AddMediaKernels(KernelRegistry& registry) {
 }
 
 void AddMediaTensorKernels(TensorKernelRegistry& registry) {
-  media::AddRaggedKernels(registry);
   media::AddSuppressionKernels(registry);
   media::AddWavKernels(registry);
 }

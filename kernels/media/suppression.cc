@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "kernels/media/families.h"
-#include "kernels/media/guarded.h"
 #include "kernels/media/pixels.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt::media {

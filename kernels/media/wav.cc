@@ -8,7 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "kernels/media/families.h"
-#include "kernels/media/guarded.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt::media {
 namespace {

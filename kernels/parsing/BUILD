@@ -14,7 +14,6 @@ cc_library(
         "//graph/ops:examples",
         "//kernels:kernel",
         "//kernels/cpu",
-        "//kernels/media:guarded",
         "//kernels/text:numbers",
     ],
 )

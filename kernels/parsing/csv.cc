@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/parsing/kernels.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/numbers.h"
 #include "kernels/unsupported.h"
 
@@ -122,7 +122,7 @@ absl::Status DecodeCsv(const AttrMap& attrs, const TensorCall& call) {
 }  // namespace
 
 void AddCsvKernel(TensorKernelRegistry& registry) {
-  registry.emplace("DecodeCSV", media::Guarded<DecodeCsv>);
+  registry.emplace("DecodeCSV", Guarded<DecodeCsv>);
 }
 
 }  // namespace graphopt

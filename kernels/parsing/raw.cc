@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/media/guarded.h"
 #include "kernels/parsing/kernels.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -55,8 +55,8 @@ absl::Status DecodePaddedRaw(const AttrMap& attrs, const TensorCall& call) {
 }  // namespace
 
 void AddRawDecodingKernels(TensorKernelRegistry& registry) {
-  registry.emplace("DecodeRaw", media::Guarded<DecodeRaw>);
-  registry.emplace("DecodePaddedRaw", media::Guarded<DecodePaddedRaw>);
+  registry.emplace("DecodeRaw", Guarded<DecodeRaw>);
+  registry.emplace("DecodePaddedRaw", Guarded<DecodePaddedRaw>);
 }
 
 }  // namespace graphopt

@@ -16,7 +16,6 @@ cc_library(
         "//kernels:kernel",
         "//kernels/containers",
         "//kernels/cpu",
-        "//kernels/media:guarded",
         "//kernels/text:hashes",
     ],
 )

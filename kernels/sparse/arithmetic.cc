@@ -5,9 +5,9 @@
 #include <type_traits>
 
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -111,8 +111,8 @@ absl::Status MatMul(const AttrMap& attrs, const TensorCall& call) {
 }  // namespace
 
 void AddSparseArithmeticKernels(TensorKernelRegistry& registry) {
-  registry.emplace("SparseTensorDenseAdd", media::Guarded<DenseAdd>);
-  registry.emplace("SparseTensorDenseMatMul", media::Guarded<MatMul>);
+  registry.emplace("SparseTensorDenseAdd", Guarded<DenseAdd>);
+  registry.emplace("SparseTensorDenseMatMul", Guarded<MatMul>);
 }
 
 }  // namespace graphopt

@@ -11,10 +11,10 @@
 #include "absl/status/statusor.h"
 #include "graph/status_macros.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -139,11 +139,11 @@ absl::Status CountSparsely(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSparseCountingKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"DenseCountSparseOutput", media::Guarded<CountSparsely<DenseSamples>>},
-      {"RaggedBincount", media::Guarded<Bincount<RaggedSamples>>},
-      {"RaggedCountSparseOutput", media::Guarded<CountSparsely<RaggedSamples>>},
-      {"SparseBincount", media::Guarded<Bincount<SparseSamples>>},
-      {"SparseCountSparseOutput", media::Guarded<CountSparsely<SparseSamples>>},
+      {"DenseCountSparseOutput", Guarded<CountSparsely<DenseSamples>>},
+      {"RaggedBincount", Guarded<Bincount<RaggedSamples>>},
+      {"RaggedCountSparseOutput", Guarded<CountSparsely<RaggedSamples>>},
+      {"SparseBincount", Guarded<Bincount<SparseSamples>>},
+      {"SparseCountSparseOutput", Guarded<CountSparsely<SparseSamples>>},
   });
 }
 

@@ -9,10 +9,10 @@
 
 #include "graph/limits.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/hashes.h"
 
 namespace graphopt {
@@ -280,10 +280,10 @@ absl::Status SparseCrossHashed(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSparseCrossKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"RaggedCross", media::Guarded<RaggedCross>},
-      {"SparseCross", media::Guarded<SparseCross>},
-      {"SparseCrossHashed", media::Guarded<SparseCrossHashed>},
-      {"SparseCrossV2", media::Guarded<SparseCrossV2>},
+      {"RaggedCross", Guarded<RaggedCross>},
+      {"SparseCross", Guarded<SparseCross>},
+      {"SparseCrossHashed", Guarded<SparseCrossHashed>},
+      {"SparseCrossV2", Guarded<SparseCrossV2>},
   });
 }
 

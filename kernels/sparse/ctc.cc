@@ -12,9 +12,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "graph/status_macros.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -250,8 +250,8 @@ absl::Status Decode(const AttrMap& attrs, const TensorCall& call) {
 
 void AddCtcKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"CTCBeamSearchDecoder", media::Guarded<Decode<SearchBeams<float>, SearchBeams<double>>>},
-      {"CTCGreedyDecoder", media::Guarded<Decode<DecodeGreedily<float>, DecodeGreedily<double>>>},
+      {"CTCBeamSearchDecoder", Guarded<Decode<SearchBeams<float>, SearchBeams<double>>>},
+      {"CTCGreedyDecoder", Guarded<Decode<DecodeGreedily<float>, DecodeGreedily<double>>>},
   });
 }
 

@@ -11,9 +11,9 @@
 #include "absl/status/statusor.h"
 #include "graph/status_macros.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -138,13 +138,13 @@ absl::Status Softmax(const AttrMap& /*attrs*/, const TensorCall& call) {
 
 void AddSparseElementwiseKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"SparseAdd", media::Guarded<Add>},
-      {"SparseDenseCwiseAdd", media::Guarded<WithDense<RowOp::kAdd>>},
-      {"SparseDenseCwiseDiv", media::Guarded<WithDense<RowOp::kDiv>>},
-      {"SparseDenseCwiseMul", media::Guarded<WithDense<RowOp::kMul>>},
-      {"SparseSoftmax", media::Guarded<Softmax>},
-      {"SparseSparseMaximum", media::Guarded<Extreme<RowOp::kMax>>},
-      {"SparseSparseMinimum", media::Guarded<Extreme<RowOp::kMin>>},
+      {"SparseAdd", Guarded<Add>},
+      {"SparseDenseCwiseAdd", Guarded<WithDense<RowOp::kAdd>>},
+      {"SparseDenseCwiseDiv", Guarded<WithDense<RowOp::kDiv>>},
+      {"SparseDenseCwiseMul", Guarded<WithDense<RowOp::kMul>>},
+      {"SparseSoftmax", Guarded<Softmax>},
+      {"SparseSparseMaximum", Guarded<Extreme<RowOp::kMax>>},
+      {"SparseSparseMinimum", Guarded<Extreme<RowOp::kMin>>},
   });
 }
 

@@ -7,9 +7,9 @@
 
 #include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -104,10 +104,10 @@ absl::Status FillGradient(const AttrMap& /*attrs*/, const TensorCall& call) {
 
 void AddEmptyRowKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"RaggedFillEmptyRows", media::Guarded<FillRagged>},
-      {"RaggedFillEmptyRowsGrad", media::Guarded<FillGradient>},
-      {"SparseFillEmptyRows", media::Guarded<FillSparse>},
-      {"SparseFillEmptyRowsGrad", media::Guarded<FillGradient>},
+      {"RaggedFillEmptyRows", Guarded<FillRagged>},
+      {"RaggedFillEmptyRowsGrad", Guarded<FillGradient>},
+      {"SparseFillEmptyRows", Guarded<FillSparse>},
+      {"SparseFillEmptyRowsGrad", Guarded<FillGradient>},
   });
 }
 

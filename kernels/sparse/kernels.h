@@ -9,6 +9,7 @@ void AddCtcKernels(TensorKernelRegistry& registry);
 void AddEmptyRowKernels(TensorKernelRegistry& registry);
 void AddRaggedConversionKernels(TensorKernelRegistry& registry);
 void AddRaggedGatherKernel(TensorKernelRegistry& registry);
+void AddRaggedRangeKernel(TensorKernelRegistry& registry);
 void AddRaggedVariantKernels(TensorKernelRegistry& registry);
 void AddSerializationKernels(TensorKernelRegistry& registry);
 void AddSetKernels(TensorKernelRegistry& registry);

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -172,11 +172,11 @@ absl::Status Split(const AttrMap& /*attrs*/, const TensorCall& call) {
 
 void AddSparseLayoutKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"SparseConcat", media::Guarded<Concat>},
-      {"SparseReorder", media::Guarded<Reorder>},
-      {"SparseReshape", media::Guarded<Reshape>},
-      {"SparseSlice", media::Guarded<Slice>},
-      {"SparseSplit", media::Guarded<Split>},
+      {"SparseConcat", Guarded<Concat>},
+      {"SparseReorder", Guarded<Reorder>},
+      {"SparseReshape", Guarded<Reshape>},
+      {"SparseSlice", Guarded<Slice>},
+      {"SparseSplit", Guarded<Split>},
   });
 }
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -154,8 +154,8 @@ absl::Status ToSparse(const AttrMap& /*attrs*/, const TensorCall& call) {
 }  // namespace
 
 void AddRaggedConversionKernels(TensorKernelRegistry& registry) {
-  registry.emplace("RaggedTensorToSparse", media::Guarded<ToSparse>);
-  registry.emplace("RaggedTensorToTensor", media::Guarded<ToTensor>);
+  registry.emplace("RaggedTensorToSparse", Guarded<ToSparse>);
+  registry.emplace("RaggedTensorToTensor", Guarded<ToTensor>);
 }
 
 }  // namespace graphopt

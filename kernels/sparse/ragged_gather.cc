@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -93,7 +93,7 @@ absl::Status Gather(const AttrMap& attrs, const TensorCall& call) {
 }  // namespace
 
 void AddRaggedGatherKernel(TensorKernelRegistry& registry) {
-  registry.emplace("RaggedGather", media::Guarded<Gather>);
+  registry.emplace("RaggedGather", Guarded<Gather>);
 }
 
 }  // namespace graphopt

@@ -12,9 +12,9 @@
 #include "kernels/containers/items.h"
 #include "kernels/containers/variant.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/partition.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -163,8 +163,8 @@ absl::Status FromVariant(const AttrMap& attrs, const TensorCall& call) {
 }  // namespace
 
 void AddRaggedVariantKernels(TensorKernelRegistry& registry) {
-  registry.emplace("RaggedTensorFromVariant", media::Guarded<FromVariant>);
-  registry.emplace("RaggedTensorToVariant", media::Guarded<ToVariant>);
+  registry.emplace("RaggedTensorFromVariant", Guarded<FromVariant>);
+  registry.emplace("RaggedTensorToVariant", Guarded<ToVariant>);
 }
 
 }  // namespace graphopt

@@ -5,9 +5,9 @@
 
 #include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -89,10 +89,10 @@ absl::Status Reduce(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSparseReductionKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"SparseReduceMax", media::Guarded<Reduce<RowOp::kMax>>},
-      {"SparseReduceMaxSparse", media::Guarded<Reduce<RowOp::kMax>>},
-      {"SparseReduceSum", media::Guarded<Reduce<RowOp::kAdd>>},
-      {"SparseReduceSumSparse", media::Guarded<Reduce<RowOp::kAdd>>},
+      {"SparseReduceMax", Guarded<Reduce<RowOp::kMax>>},
+      {"SparseReduceMaxSparse", Guarded<Reduce<RowOp::kMax>>},
+      {"SparseReduceSum", Guarded<Reduce<RowOp::kAdd>>},
+      {"SparseReduceSumSparse", Guarded<Reduce<RowOp::kAdd>>},
   });
 }
 

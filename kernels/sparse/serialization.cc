@@ -14,9 +14,9 @@
 #include "kernels/containers/items.h"
 #include "kernels/containers/variant.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 
 namespace graphopt {
 namespace {
@@ -208,12 +208,12 @@ absl::Status DeserializeSparse(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSerializationKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"DeserializeManySparse", media::Guarded<DeserializeSparse>},
-      {"DeserializeSparse", media::Guarded<DeserializeSparse>},
-      {"ParseTensor", media::Guarded<ParseOne>},
-      {"SerializeManySparse", media::Guarded<SerializeRows>},
-      {"SerializeSparse", media::Guarded<SerializeSparse>},
-      {"SerializeTensor", media::Guarded<SerializeOne>},
+      {"DeserializeManySparse", Guarded<DeserializeSparse>},
+      {"DeserializeSparse", Guarded<DeserializeSparse>},
+      {"ParseTensor", Guarded<ParseOne>},
+      {"SerializeManySparse", Guarded<SerializeRows>},
+      {"SerializeSparse", Guarded<SerializeSparse>},
+      {"SerializeTensor", Guarded<SerializeOne>},
   });
 }
 

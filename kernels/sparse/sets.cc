@@ -14,9 +14,9 @@
 #include "absl/strings/ascii.h"
 #include "graph/status_macros.h"
 #include "kernels/cpu/rows.h"
-#include "kernels/media/guarded.h"
 #include "kernels/sparse/kernels.h"
 #include "kernels/sparse/sparse_tensor.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -143,10 +143,10 @@ absl::Status SetSize(const AttrMap& attrs, const TensorCall& call) {
 
 void AddSetKernels(TensorKernelRegistry& registry) {
   registry.insert({
-      {"DenseToDenseSetOperation", media::Guarded<SetOperation>},
-      {"DenseToSparseSetOperation", media::Guarded<SetOperation>},
-      {"SetSize", media::Guarded<SetSize>},
-      {"SparseToSparseSetOperation", media::Guarded<SetOperation>},
+      {"DenseToDenseSetOperation", Guarded<SetOperation>},
+      {"DenseToSparseSetOperation", Guarded<SetOperation>},
+      {"SetSize", Guarded<SetSize>},
+      {"SparseToSparseSetOperation", Guarded<SetOperation>},
   });
 }
 

@@ -22,9 +22,6 @@ constexpr int kWordsOf = sizeof(T) == 8 ? 2 : 1;
 template <typename T>
 constexpr int kPerBlock = kBlockWords / kWordsOf<T>;
 
-template <typename T>
-using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
-
 [[gnu::flatten]] void WriteBlocks(Philox start, int64_t blocks, uint32_t* words) {
   for (int64_t i = 0; i < blocks; ++i) {
     const auto block = start.Skip(i).Block();
@@ -63,7 +60,7 @@ void ToUniform(const uint32_t* words, T* numbers, int64_t count) {
 template <typename T>
 void ToNormal(const uint32_t* words, T* numbers, int64_t count) {
   for (int64_t i = 0; i < count; i += 2) {
-    const auto pair = NormalPair<Arithmetic<T>>(words + (i * kWordsOf<T>));
+    const auto pair = NormalPair<Computed<T>>(words + (i * kWordsOf<T>));
     numbers[i] = T(pair[0]);
     if (i + 1 < count) numbers[i + 1] = T(pair[1]);
   }
@@ -93,7 +90,7 @@ void DrawTruncated(PhiloxReader reader, T* numbers, int64_t count) {
   for (int64_t done = 0; done < count;) {
     uint32_t words[2 * kWordsOf<T>];
     for (uint32_t& word : words) word = reader.Word();
-    for (const auto number : NormalPair<Arithmetic<T>>(words)) {
+    for (const auto number : NormalPair<Computed<T>>(words)) {
       if (std::abs(number) < 2 && done < count) numbers[done++] = T(number);
     }
   }

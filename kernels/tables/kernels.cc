@@ -6,6 +6,7 @@
 #include "kernels/file_access.h"
 #include "kernels/tables/table.h"
 #include "kernels/tables/text_file.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {

@@ -1,6 +1,7 @@
 // Ops that hash strings into buckets.
 
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/hashes.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"

@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "kernels/containers/items.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"
 #include "kernels/unsupported.h"

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/numbers.h"
 #include "kernels/text/strings.h"
@@ -55,7 +56,7 @@ void PrintEach(const std::string& format, const Tensor& input, std::string* resu
       // As in TensorFlow, a padded string ends at its first zero byte.
       std::ignore = absl::FormatUntyped(results++, spec, {absl::FormatArg(element.c_str())});
     } else {
-      const auto value = static_cast<std::conditional_t<std::is_class_v<T>, float, T>>(element);
+      const auto value = static_cast<Computed<T>>(element);
       std::ignore = absl::FormatUntyped(results++, spec, {absl::FormatArg(value)});
     }
   }

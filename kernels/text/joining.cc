@@ -4,6 +4,7 @@
 
 #include "graph/shape_context.h"
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"
 #include "kernels/unsupported.h"

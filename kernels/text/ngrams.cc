@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"
 
@@ -115,7 +116,7 @@ absl::Status StringNGrams(const AttrMap& attrs, const TensorCall& call) {
     });
     RETURN_IF_ERROR(CheckTextSize(bytes));
   }
-  ASSIGN_OR_RETURN(call.outputs[1], OffsetVector(data_splits.dtype(), starts));
+  ASSIGN_OR_RETURN(call.outputs[1], IndexVector(data_splits.dtype(), starts));
   ASSIGN_OR_RETURN(call.outputs[0], Tensor::Allocate(DType::kString, {starts.back()}));
   auto* result = call.outputs[0].data<std::string>();
   for (size_t i = 0; i < rows; ++i) {

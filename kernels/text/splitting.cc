@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"
 

@@ -1,11 +1,9 @@
 #include "kernels/text/strings.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "graph/limits.h"
 #include "kernels/containers/items.h"
-#include "kernels/cpu/rows.h"
 #include "kernels/unsupported.h"
 
 namespace graphopt {
@@ -54,18 +52,6 @@ absl::StatusOr<Dims> RowSplits(const Tensor& splits, int64_t count) {
     return Invalid("the splits must rise from 0 to the number of values, which is ", count);
   }
   return starts;
-}
-
-absl::StatusOr<Tensor> OffsetVector(DType dtype, std::span<const int64_t> offsets) {
-  if (!IsIndex(dtype)) return NoKernelFor(dtype);
-  ASSIGN_OR_RETURN(Tensor vector, Tensor::Allocate(dtype, {std::ssize(offsets)}));
-  for (size_t i = 0; i < offsets.size(); ++i) {
-    if (dtype == DType::kInt32 && offsets[i] > std::numeric_limits<int32_t>::max()) {
-      return Invalid("the offset ", offsets[i], " does not fit in i32");
-    }
-    SetIndex(dtype, vector.raw(), i, offsets[i]);
-  }
-  return vector;
 }
 
 }  // namespace graphopt

@@ -32,8 +32,6 @@ absl::Status MapStrings(const TensorCall& call,
 
 // The elements of `splits`, which must cut `count` values into rows.
 absl::StatusOr<Dims> RowSplits(const Tensor& splits, int64_t count);
-// A vector of i32 or i64, which must be able to hold the `offsets`.
-absl::StatusOr<Tensor> OffsetVector(DType dtype, std::span<const int64_t> offsets);
 
 }  // namespace graphopt
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "kernels/containers/items.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/text/kernels.h"
 #include "kernels/text/strings.h"
 #include "unicode/uchar.h"
@@ -126,11 +127,11 @@ absl::Status DecodeRows(const Decoder& decoder, DType splits_dtype, const Tensor
     }));
     splits.push_back(std::ssize(characters));
   }
-  ASSIGN_OR_RETURN(call.outputs[0], OffsetVector(splits_dtype, splits));
+  ASSIGN_OR_RETURN(call.outputs[0], IndexVector(splits_dtype, splits));
   ASSIGN_OR_RETURN(call.outputs[1], Tensor::Allocate(DType::kInt32, {std::ssize(characters)}));
   std::ranges::copy(characters, call.outputs[1].data<int32_t>());
   if (with_offsets) {
-    ASSIGN_OR_RETURN(call.outputs[2], OffsetVector(DType::kInt64, offsets));
+    ASSIGN_OR_RETURN(call.outputs[2], IndexVector(DType::kInt64, offsets));
   }
   return absl::OkStatus();
 }

@@ -84,8 +84,6 @@ class Splicer {
     }
   }
 
-  
-
   // What a node without inputs waits for, so as to run only when and where the call does.
   Node* FrameAnchor() {
     if (start_ != nullptr && editor_.facts(*start_).conditional) return start_;

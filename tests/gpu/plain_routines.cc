@@ -213,17 +213,16 @@ std::vector<Extent> ExtentsOf(const RoutineSpec& spec) {
 
 void RunRoutine(const RoutineSpec& spec, std::span<void* const> operands) {
   VisitAmong<Half, BFloat16, float, double>(DTypeOf(spec), [&]<typename T>() {
-    using Near = std::conditional_t<std::is_class_v<T>, float, T>;
     std::vector<Numbers> numbers;
     for (const int64_t size : SizesOf(spec)) numbers.emplace_back(size);
     for (size_t i = 0; i + 1 < numbers.size(); ++i) {
       const T* const given = static_cast<const T*>(operands[i]);
       std::transform(given, given + numbers[i].size(), numbers[i].begin(),
-                     [](T x) { return static_cast<Near>(x); });
+                     [](T x) { return static_cast<Computed<T>>(x); });
     }
     std::visit([&](const auto& kind) { Compute(kind, numbers); }, spec);
     std::ranges::transform(numbers.back(), static_cast<T*>(operands.back()),
-                           [](double x) { return T(static_cast<Near>(x)); });
+                           [](double x) { return T(static_cast<Computed<T>>(x)); });
   });
 }
 

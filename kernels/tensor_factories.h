@@ -1,5 +1,7 @@
-#ifndef KERNELS_MEDIA_GUARDED_H_
-#define KERNELS_MEDIA_GUARDED_H_
+#ifndef KERNELS_TENSOR_FACTORIES_H_
+#define KERNELS_TENSOR_FACTORIES_H_
+
+// These make a tensor kernel's factory from a plain function.
 
 #include <vector>
 
@@ -7,7 +9,17 @@
 #include "graph/status_macros.h"
 #include "kernels/tensor_kernel.h"
 
-namespace graphopt::media {
+namespace graphopt {
+
+// For a kernel that needs nothing of its node, or only the attrs.
+template <absl::Status (*run)(const TensorCall&)>
+absl::StatusOr<TensorKernel> Plain(const TensorKernelSetup& /*setup*/) {
+  return TensorKernel(run);
+}
+template <absl::Status (*run)(const AttrMap&, const TensorCall&)>
+absl::StatusOr<TensorKernel> WithAttrs(const TensorKernelSetup& setup) {
+  return TensorKernel([&attrs = setup.attrs](const TensorCall& call) { return run(attrs, call); });
+}
 
 inline absl::Status ApplyShapeRule(const OpDef& op, const AttrMap& attrs, const TensorCall& call) {
   std::vector<ValueType> types(call.inputs.size() + call.outputs.size());
@@ -20,7 +32,7 @@ inline absl::Status ApplyShapeRule(const OpDef& op, const AttrMap& attrs, const 
   return op.shape_rule(context);
 }
 
-// The factory of a tensor kernel that the op's shape rule guards, as it does an ordinary kernel.
+// For a kernel that the op's shape rule guards, as it does an ordinary kernel.
 template <absl::Status (*run)(const AttrMap&, const TensorCall&)>
 absl::StatusOr<TensorKernel> Guarded(const TensorKernelSetup& setup) {
   return TensorKernel([&op = setup.op, &attrs = setup.attrs](const TensorCall& call) {
@@ -29,6 +41,6 @@ absl::StatusOr<TensorKernel> Guarded(const TensorKernelSetup& setup) {
   });
 }
 
-}  // namespace graphopt::media
+}  // namespace graphopt
 
-#endif  // KERNELS_MEDIA_GUARDED_H_
+#endif  // KERNELS_TENSOR_FACTORIES_H_

@@ -5,11 +5,11 @@
 #include <type_traits>
 
 #include "kernels/cpu/rows.h"
-#include "kernels/media/families.h"
-#include "kernels/media/guarded.h"
+#include "kernels/sparse/kernels.h"
+#include "kernels/tensor_factories.h"
 #include "kernels/unsupported.h"
 
-namespace graphopt::media {
+namespace graphopt {
 namespace {
 
 // Beyond any tensor, and far enough from 2^63 that a sum of two cannot overflow.
@@ -78,8 +78,8 @@ absl::Status RaggedRange(const AttrMap& attrs, const TensorCall& call) {
 
 }  // namespace
 
-void AddRaggedKernels(TensorKernelRegistry& registry) {
+void AddRaggedRangeKernel(TensorKernelRegistry& registry) {
   registry.emplace("RaggedRange", Guarded<RaggedRange>);
 }
 
-}  // namespace graphopt::media
+}  // namespace graphopt
