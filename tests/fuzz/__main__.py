@@ -12,6 +12,8 @@ from pathlib import Path
 TARGETS = ["kernels", "graphs", "checkpoints", "golden", "npy", "rest", "tensors"]
 BINARY = "bazel-address-bin/tests/fuzz/fuzz"
 LONGEST_INPUT = 1 << 14
+# The mask drops what the product logs about bad inputs, which would come to gigabytes.
+FLAGS = [f"-max_len={LONGEST_INPUT}", "-timeout=20", "-close_fd_mask=3"]
 
 
 def corpus_of(target):
@@ -49,7 +51,7 @@ def main():
     if unknown := set(arguments.targets) - set(TARGETS):
         parser.error(f"there is no target {', '.join(sorted(unknown))}")
     seconds = max(1, round(arguments.minutes * 60))
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=20", *flags]
+    flags = [f"-max_total_time={seconds}", *FLAGS, *flags]
     corpora = {target: corpus_of(target) for target in arguments.targets or TARGETS}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         statuses = list(pool.map(lambda target: fuzz(target, corpora[target], flags), corpora))

@@ -4,14 +4,14 @@ A cap on the size of files stands in for both: past it, a write fails as on a fu
 is ignored, and the process dies on the spot if it is not.
 """
 
-import contextlib
+import re
 import signal
 import subprocess
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from client import connect, tf1
+from client import tf1
 from serving import save
 
 WEIGHTS = np.random.default_rng(0).random((200, 200), np.float32)
@@ -33,6 +33,16 @@ def contents(folder, with_drafts):
     }
 
 
+def check_interrupted(command, folder, is_killed):
+    before = contents(folder, with_drafts=True)
+    result = subprocess.run(
+        with_small_files(command, is_killed), cwd=folder, stderr=subprocess.PIPE, text=True
+    )
+    assert result.returncode == (-signal.SIGXFSZ if is_killed else 1)
+    assert is_killed or re.search(r"out.*File too large", result.stderr), result.stderr
+    assert contents(folder, with_drafts=not is_killed) == before
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     def signatures(module):
@@ -49,41 +59,26 @@ def model(tmp_path_factory):
         ["optimize", "--output=out"],
         ["optimize", "--output=out.pb"],
         ["optimize", "--output=out.pbtxt", "--report=out.html"],
-        ["run", "--feed=x=f32[] 2", "--fetch=y=out.npy"],
+        ["run", "--feed=x=x.npy", "--fetch=y=out.npy"],
     ],
     ids=" ".join,
 )
 def test_outputs(binary, model, tmp_path, words, is_killed):
+    np.save(tmp_path / "x.npy", np.float32(2))
     command = [binary, *words, model]
     subprocess.run(command, cwd=tmp_path, check=True)
-    before = contents(tmp_path, with_drafts=True)
-    result = subprocess.run(
-        with_small_files(command, is_killed), cwd=tmp_path, stderr=subprocess.PIPE, text=True
-    )
-    assert result.returncode == (-signal.SIGXFSZ if is_killed else 1)
-    assert is_killed or "cannot write out" in result.stderr
-    assert before and contents(tmp_path, with_drafts=not is_killed) == before
+    check_interrupted(command, tmp_path, is_killed)
 
 
 @killed_or_not
 def test_checkpoints(binary, tmp_path, is_killed):
-    weights = tf1.Variable(WEIGHTS, name="w")
-    saver, prefix = tf1.train.Saver(), str(tmp_path / "checkpoint")
-    with tf1.Session() as session:
+    prefix = str(tmp_path / "out")
+    with tf1.Graph().as_default() as graph, tf1.Session() as session:
+        weights = tf1.Variable(WEIGHTS, name="w")
+        saver = tf1.train.Saver(filename=prefix)
         session.run(weights.assign(-WEIGHTS))
         saver.save(session, prefix, write_meta_graph=False)
-    before = contents(tmp_path, with_drafts=True)
-    command = [binary, "serve", "--listen=127.0.0.1:0", f"--file-root={tmp_path}"]
-    with subprocess.Popen(with_small_files(command, is_killed), stdout=subprocess.PIPE) as server:
-        try:
-            session = connect("grpc://" + server.stdout.readline().decode().split()[-1])
-            session.run(weights.initializer)
-            with pytest.raises(tf.errors.OpError, match=None if is_killed else "cannot write"):
-                saver.save(session, prefix, write_meta_graph=False)
-            with contextlib.suppress(tf.errors.OpError):
-                session.close()
-        finally:
-            server.terminate()
-    assert server.returncode == (-signal.SIGXFSZ if is_killed else 0)
-    assert contents(tmp_path, with_drafts=not is_killed) == before
+    (tmp_path / "graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    steps = [f"--init={weights.initializer.name}", f"--fetch={saver.saver_def.save_tensor_name}"]
+    check_interrupted([binary, "run", "graph.pb", "--file-root=.", *steps], tmp_path, is_killed)
     assert np.array_equal(tf.train.load_variable(prefix, "w"), -WEIGHTS)
