@@ -162,6 +162,8 @@ TEST_F(GoldenFileTest, UpdateNeverSwapsSuccessAndFailure) {
 TEST_F(GoldenFileTest, MistakesAreNamedWithTheirLine) {
   EXPECT_THAT(Refusal(""), HasSubstr("a.golden: a golden file starts with"));
   EXPECT_THAT(Refusal("\xFF\xFEg"), HasSubstr("UTF-16"));
+  EXPECT_THAT(Refusal("graphopt golden 1\r[graph]\r"), HasSubstr("lines end in CR"));
+  EXPECT_THAT(Refusal("graphopt golden 1\n[run\xC2\xA0x]"), HasSubstr("run\\xc2\\xa0x"));
   EXPECT_THAT(Refusal(StartWith("golden 1", "golden 2")), HasSubstr("line 1: the file has format"));
   EXPECT_THAT(Refusal(StartWith("Neg(x)", "Neg(x")), HasSubstr("line 4"));
   EXPECT_THAT(Refusal(StartWith("[-1, -2]", "[1, 2, 3]")), HasSubstr("line 7: "));

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -77,6 +78,7 @@ absl::Status CheckVersion(std::string_view text) {
     return Invalid("a golden file starts with \"", kSignature, kVersion, "\"");
   }
   if (text == kVersion) return absl::OkStatus();
+  if (absl::StrContains(text, '\r')) return Invalid("its lines end in CR; save it with LF or CRLF");
   return Invalid("the file has format version ", text, ", but this graphopt reads ", kVersion);
 }
 
@@ -87,7 +89,9 @@ absl::StatusOr<GoldenSection> ParseHeader(const GoldenLine& line) {
   }
   const auto [name, argument] = FirstWordAndRest(absl::StripAsciiWhitespace(inside));
   if (std::ranges::count(kSections, name) == 0) {
-    return Invalid("there is no section \"", name, "\"", DidYouMean(name, kSections));
+    // Escaped, so that a no-break space shows.
+    return Invalid("there is no section \"", absl::CHexEscape(name), "\"",
+                   DidYouMean(name, kSections));
   }
   return GoldenSection{.header_line = line.number, .name = name, .argument = argument};
 }
