@@ -2,10 +2,13 @@
 cc_binary(
     name = "fuzz",
     testonly = True,
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = [
+        "formats.cc",
+        "graphs.cc",
+        "main.cc",
+        "mutator.cc",
+        "targets.h",
+    ],
     linkopts = ["-Wl,--wrap=__sanitizer_cov_trace_pc"],
     deps = [
         "//executor",
@@ -18,4 +21,12 @@ cc_binary(
         "@deps//:glog",
         "@deps//:libfuzzer",
     ],
+)
+
+# `./dev` links this into every program of a build with sanitizers.
+cc_library(
+    name = "no_coverage",
+    srcs = ["no_coverage.cc"],
+    visibility = ["//visibility:public"],
+    alwayslink = True,
 )
