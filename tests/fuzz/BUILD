@@ -9,6 +9,7 @@ cc_binary(
         "mutator.cc",
         "targets.h",
     ],
+    link_extra_lib = "@bazel_tools//tools/cpp:empty_lib",  # Without :no_coverage.
     linkopts = ["-Wl,--wrap=__sanitizer_cov_trace_pc"],
     deps = [
         "//executor",
@@ -23,7 +24,7 @@ cc_binary(
     ],
 )
 
-# `./dev` links this into every program of a build with sanitizers.
+# `./dev` links this into every other program of a build with sanitizers.
 cc_library(
     name = "no_coverage",
     srcs = ["no_coverage.cc"],
