@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import threading
 import time
@@ -49,7 +50,7 @@ def predict_request(inputs, only=(), **which):
 
 class Client:
     def __init__(self, address, http_address):
-        self.address, self.http = address, "http://" + http_address
+        self.address, self.http_address, self.http = address, http_address, "http://" + http_address
         self.channel = grpc.insecure_channel(address, NO_PROXY)
         self.prediction = prediction_service_pb2_grpc.PredictionServiceStub(self.channel)
         self.models = model_service_pb2_grpc.ModelServiceStub(self.channel)
@@ -68,6 +69,9 @@ class Client:
     def rest(self, path, body=None, *flags):
         code, text = curl(f"{self.http}/v1/models/{path}", body, *flags)
         return code, json.loads(text)
+
+    def http_socket(self):
+        return socket.create_connection(self.http_address.split(":"))
 
     def metric(self, name):
         lines = curl(self.http + "/metrics")[1].splitlines()

@@ -7,7 +7,6 @@ import itertools
 import json
 import random
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -50,9 +49,7 @@ def predict(server):
 
 def predict_by_rest(server):
     x = rows()
-    with contextlib.closing(
-        http.client.HTTPConnection(server.http.removeprefix("http://"))
-    ) as rest:
+    with contextlib.closing(http.client.HTTPConnection(server.http_address)) as rest:
         rest.request("POST", "/v1/models/default:predict", json.dumps({"instances": x.tolist()}))
         y = np.array(json.load(rest.getresponse())["predictions"])
     assert any((y == x * factor).all() for factor in range(3))
@@ -78,7 +75,7 @@ def send_bad_bytes(server):
     with contextlib.suppress(grpc.RpcError):
         server.channel.unary_unary("/" + method)(random.randbytes(random.randint(1, 60)), 60)
     assert failure(server.predict, {"x": np.ones((2, 5), np.float32)}).startswith("INVALID")
-    with socket.create_connection(server.http.removeprefix("http://").split(":")) as half:
+    with server.http_socket() as half:
         half.sendall(b"POST /v1/models/default:predict HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
 
 

@@ -5,7 +5,6 @@ Each server has caps on its memory and processor time. With -s, pytest shows how
 
 import contextlib
 import resource
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,11 +93,13 @@ def test_a_graph_past_a_limit(flag, build, request):
 def test_a_long_string_that_is_repeated(repeat):
     text, zeros = tf1.placeholder(tf.string, []), tf1.placeholder(tf.int32, [None])
     result = repeat(text, zeros)
-    with capped("--max-tensor-bytes=50000000") as server:
-        with connect("grpc://" + server.address) as session:
-            with timed("text"), pytest.raises(tf.errors.ResourceExhaustedError, match="the text"):
-                session.run(result, {text: "a" * 10**6, zeros: np.zeros(10**5)})
-            assert session.run(result, {text: "a", zeros: [0, 0]}).flat[1].endswith(b"a")
+    with (
+        capped("--max-tensor-bytes=50000000") as server,
+        connect("grpc://" + server.address) as session,
+    ):
+        with timed("text"), pytest.raises(tf.errors.ResourceExhaustedError, match="the text"):
+            session.run(result, {text: "a" * 10**6, zeros: np.zeros(10**5)})
+        assert session.run(result, {text: "a", zeros: [0, 0]}).flat[1].endswith(b"a")
 
 
 def test_sessions():
@@ -115,8 +116,10 @@ def test_sessions():
 
         wait_until(second_runs)
         second.close()
-        with timed("idle"), pytest.raises(tf.errors.AbortedError, match="--max-idle-sec"), first:
+        with timed("idle"), pytest.raises(tf.errors.AbortedError, match="--max-idle-sec"):
             first.run(one)
+        with contextlib.suppress(tf.errors.AbortedError):
+            first.close()
 
 
 def test_request_bytes(spinner):
@@ -151,7 +154,6 @@ def test_overload_is_refused_and_not_queued(spinner):
 
 def test_http_connections():
     with capped("--max-http-connections=1") as server:
-        with socket.create_connection(server.http.removeprefix("http://").split(":")):
-            with timed("connections"):
-                assert curl(server.http + "/healthz")[0] == 0
+        with server.http_socket(), timed("connections"):
+            assert curl(server.http + "/healthz")[0] == 0
         wait_until(lambda: curl(server.http + "/healthz")[0] == 200)

@@ -102,11 +102,11 @@ def test_sigterm_turns_unready_then_lets_calls_end_then_cancels_the_rest(spinner
 
 
 def test_a_slow_sender_does_not_outlast_the_drain():
-    with serve("--drain-limit=0.5") as server, contextlib.suppress(ConnectionError):
-        with socket.create_connection(server.http.removeprefix("http://").split(":")) as client:
-            client.sendall(b"POST /v1/ HTTP/1.1\r\nContent-Length: 999999\r\n\r\n")
-            assert curl(server.http + "/healthz")[0] == 200
-            server.process.terminate()
+    with serve("--drain-limit=0.5") as server, server.http_socket() as client:
+        client.sendall(b"POST /v1/ HTTP/1.1\r\nContent-Length: 999999\r\n\r\n")
+        assert curl(server.http + "/healthz")[0] == 200
+        server.process.terminate()
+        with contextlib.suppress(ConnectionError):
             wait_until(lambda: client.sendall(b" ") or server.process.poll() == 0)
 
 
@@ -120,7 +120,7 @@ def balancer(folder, replicas):
     front = [free_address(), free_address()]
     addresses = [
         *front,
-        *(a for r in replicas for a in (r.address, r.http.removeprefix("http://"))),
+        *(a for r in replicas for a in (r.address, r.http_address)),
     ]
     text = (ROOT / "deploy/nginx.conf").read_text()
     for port, address in zip((8500, 8501, 9500, 9501, 9600, 9601), addresses, strict=True):
@@ -144,7 +144,7 @@ def test_stopping_one_of_two_replicas_under_load_loses_no_request(spinner, tmp_p
         serve(spinner) as second,
         balancer(tmp_path, [first, second]) as front,
     ):
-        connection = http.client.HTTPConnection(front.http.removeprefix("http://"))
+        connection = http.client.HTTPConnection(front.http_address)
 
         def by_rest():
             connection.request("POST", "/v1/models/default:predict", '{"instances": [500]}')

@@ -64,7 +64,7 @@ def test_twenty_swaps_under_load_lose_no_request(base, add, batching):
             own.version = version
             return version
 
-        connection = http.client.HTTPConnection(server.http.removeprefix("http://"))
+        connection = http.client.HTTPConnection(server.http_address)
 
         def by_rest():
             connection.request("POST", "/v1/models/default:predict", '{"inputs": [[1, 2, 3, 4]]}')

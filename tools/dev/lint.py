@@ -52,7 +52,7 @@ def lint_sources(sources: Sources) -> dict[str, bool]:
     # The native C++ rules are used on purpose: loading rules_cc would need a download.
     native_rules = ("binary", "common", "library", "test", "toolchain", "toolchain-suite")
     excused = [f"-native-cc-{rule}" for rule in native_rules]
-    excused += ["-native-cc-import", "-native-cc-proto", "-native-py"]
+    excused += ["-native-cc-import", "-native-cc-info", "-native-cc-proto", "-native-py"]
     buildifier = ["buildifier", "-mode=check", "-lint=warn", "-warnings=" + ",".join(excused)]
     return {
         "clang-format": run(["clang-format", "--dry-run", "--Werror"], sources.cpp),
