@@ -118,12 +118,11 @@ absl::Status Bench(const Arguments& arguments) {
   const bool labels = arguments.Has(kLabelsFlag);
   if (arguments.Has(kJsonFlag) && labels) return UsageError("--json cannot go with --labels");
   Progress progress("loading");
-  const Clock::time_point opening = Clock::now();
   ASSIGN_OR_RETURN(Job opened, OpenJob(arguments, progress));
   const absl::NoDestructor<Job> job(std::move(opened));  // Exit frees it faster.
   progress.Show("running");
   ASSIGN_OR_RETURN(std::vector<Tensor> results, job->Run());
-  const double first_result = Microseconds(Clock::now() - opening);
+  const double first_result = Microseconds(Clock::now() - job->model_opened);
 
   progress.Show("warming up");
   results.clear();

@@ -115,6 +115,7 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, Progress& progress) {
   RETURN_IF_ERROR(AddFeeds(arguments, job));
   Endpoints kept = job.endpoints;
   std::ranges::copy(arguments.All(kInitFlag), std::back_inserter(kept.targets));
+  job.model_opened = std::chrono::steady_clock::now();
   ASSIGN_OR_RETURN(LoadedModel model, LoadModel(arguments, arguments.operands[0], std::move(kept)));
   model.endpoints.targets.resize(job.endpoints.targets.size());
   AddDefaultFeeds(model, job);

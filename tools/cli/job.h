@@ -3,6 +3,7 @@
 
 // What `run` and `bench` share: a model that is ready to run on the feeds that their flags name.
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,8 +28,9 @@ struct Job {
 
   Endpoints endpoints;  // As the flags name them.
   std::vector<Tensor> feeds;
-  std::vector<std::string> fetch_files;  // One for each fetch, empty if it has none.
-  std::string trace_file;                // Or empty.
+  std::vector<std::string> fetch_files;                // One for each fetch, empty if it has none.
+  std::string trace_file;                              // Or empty.
+  std::chrono::steady_clock::time_point model_opened;  // The feeds were read before.
   std::shared_ptr<const Callable> callable;
 };
 
