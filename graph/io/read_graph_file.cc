@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -15,6 +16,7 @@
 #include "graph/io/other_formats.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
+#include "utf8_validity.h"
 
 namespace graphopt {
 namespace {
@@ -23,7 +25,8 @@ namespace pb = google::protobuf;
 
 constexpr int kBlockBytes = 128 << 10;  // Small enough to stay in the cache between two copies.
 constexpr size_t kMaxFileBytes = INT_MAX;
-constexpr int kMaxNesting = 100;  // The limit of the binary parser.
+constexpr size_t kLongestQuote = 300;  // A token may have any length.
+constexpr int kMaxNesting = 100;       // The limit of the binary parser.
 
 absl::Status TooLarge() {
   return absl::ResourceExhaustedError("it is over the limit of 2 GiB for a GraphDef");
@@ -35,9 +38,8 @@ class FirstError : public pb::io::ErrorCollector {
   explicit FirstError(std::string_view type) : type_(type) {}
 
   void RecordError(int line, pb::io::ColumnNumber column, std::string_view message) override {
-    constexpr size_t kLongestMessage = 300;  // It may quote a token of any length.
     status_.Update(Invalid("line ", line + 1, ", column ", column + 1, ": not a valid text ", type_,
-                           ": ", message.substr(0, kLongestMessage)));
+                           ": ", message.substr(0, kLongestQuote)));
   }
   // A field that is skipped may be a newer writer's, but one that is nearly a known one is a slip.
   void RecordWarning(int line, pb::io::ColumnNumber column, std::string_view message) override {
@@ -62,6 +64,32 @@ class FirstError : public pb::io::ErrorCollector {
   absl::Status status_;
 };
 
+// The text parser lets any bytes into a string field. The binary one, which has to read what we
+// keep and write, takes only UTF-8.
+absl::Status CheckStringsAreUtf8(const pb::Message& message) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  std::vector<const pb::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const pb::FieldDescriptor* field : fields) {
+    const bool is_list = field->is_repeated();
+    const int count = is_list ? reflection.FieldSize(message, field) : 1;
+    for (int i = 0; i < count; ++i) {
+      if (field->type() == pb::FieldDescriptor::TYPE_MESSAGE) {
+        RETURN_IF_ERROR(CheckStringsAreUtf8(is_list
+                                                ? reflection.GetRepeatedMessage(message, field, i)
+                                                : reflection.GetMessage(message, field)));
+      } else if (field->type() == pb::FieldDescriptor::TYPE_STRING) {
+        const std::string text = is_list ? reflection.GetRepeatedString(message, field, i)
+                                         : reflection.GetString(message, field);
+        if (utf8_range::IsStructurallyValid(text)) continue;
+        return Invalid(field->full_name(), " \"", absl::CHexEscape(text.substr(0, kLongestQuote)),
+                       "\" is not UTF-8; save the file as UTF-8");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ParseText(pb::io::ZeroCopyInputStream& stream, pb::Message& message,
                        bool skips_unknown_fields) {
   const std::string_view type = message.GetDescriptor()->name();
@@ -72,7 +100,7 @@ absl::Status ParseText(pb::io::ZeroCopyInputStream& stream, pb::Message& message
   parser.AllowUnknownField(skips_unknown_fields);
   const bool is_parsed = parser.Parse(&stream, &message);
   RETURN_IF_ERROR(error.status());
-  return is_parsed ? absl::OkStatus() : Invalid("not a valid text ", type);
+  return is_parsed ? CheckStringsAreUtf8(message) : Invalid("not a valid text ", type);
 }
 
 absl::StatusOr<GraphSpec> ReadText(pb::io::ZeroCopyInputStream& stream) {
