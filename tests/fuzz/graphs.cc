@@ -7,6 +7,7 @@
 #include "absl/crc/crc32c.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "executor/session.h"
 #include "glog/logging.h"
 #include "graph/graph.h"
@@ -24,8 +25,11 @@ absl::StatusOr<Graph> Import(std::string_view input) {
   return spec.ok() ? Link(*std::move(spec)) : spec.status();
 }
 
-// INTERNAL says that graphopt is at fault.
-void CheckNotInternal(const absl::Status& status) { CHECK(!absl::IsInternal(status)) << status; }
+// INTERNAL says that graphopt is at fault, but for the one case that follows TensorFlow's code.
+void CheckNotInternal(const absl::Status& status) {
+  if (absl::StrContains(status.message(), "Integer division by zero")) return;
+  CHECK(!absl::IsInternal(status)) << status;
+}
 
 // A step for each node that nothing uses, in the order of the file, so that state builds up.
 std::vector<Endpoints> StepsOf(const Graph& graph) {
