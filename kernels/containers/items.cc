@@ -115,12 +115,16 @@ absl::StatusOr<Tensor> AddItems(const Tensor& a, const Tensor& b) {
   return sum;
 }
 
+int64_t MostItemsOfList() {
+  constexpr int64_t kBytesOfItem = 256;  // However small it is.
+  return limits::tensor_bytes.value / kBytesOfItem;
+}
+
 absl::StatusOr<std::vector<Tensor>> Unstack(const Tensor& whole) {
-  constexpr int64_t kBytesOfSlice = 256;  // However small it is.
   if (whole.dtype() == DType::kVariant && whole.rank() > 0) return UnstackVariants(whole);
   RETURN_IF_ERROR(CheckHasSlices(whole));
   const int64_t count = whole.dims()[0];
-  if (count > limits::tensor_bytes.value / kBytesOfSlice) {
+  if (count > MostItemsOfList()) {
     return limits::tensor_bytes.Refuse(absl::StrCat("a list of the slices of ", whole));
   }
   const Dims slice(whole.dims().begin() + 1, whole.dims().end());

@@ -30,6 +30,9 @@ absl::StatusOr<Tensor> ZerosOf(DType dtype, Dims dims);
 // The sum of two tensors of one dtype and shape.
 absl::StatusOr<Tensor> AddItems(const Tensor& a, const Tensor& b);
 
+// What the limit on a tensor allows. Unset items count too, as some ops go through them all.
+int64_t MostItemsOfList();
+
 // The slices of `whole`, which share its memory.
 absl::StatusOr<std::vector<Tensor>> Unstack(const Tensor& whole);
 // The same, with one slice for each element of the vector `indices`.
