@@ -27,6 +27,7 @@ cc_library(
         "//graph",
         "//kernels:kernel",
         "//kernels:remote_buffer",
+        "//kernels:sole_owner",
     ],
 )
 

@@ -1,10 +1,10 @@
 #include "executor/buffer_pool.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "graph/status_macros.h"
 #include "kernels/kernel.h"
+#include "kernels/sole_owner.h"
 
 namespace graphopt {
 
@@ -34,9 +34,7 @@ absl::Status BufferPool::TakeTensor(DType dtype, const Dims& dims, Tensor& tenso
 }
 
 void BufferPool::Give(std::shared_ptr<Buffer> buffer) {
-  if (buffer.use_count() != 1 || !buffer->reusable()) return;
-  // Another thread may have been the last to read it.
-  std::atomic_thread_fence(std::memory_order_acquire);
+  if (!IsSoleOwner(buffer) || !buffer->reusable()) return;
   Idle& idle = by_size_[buffer->size()];
   idle.buffers.push_back(std::move(buffer));
   idle.used = true;

@@ -32,6 +32,11 @@ cc_library(
 )
 
 cc_library(
+    name = "sole_owner",
+    hdrs = ["sole_owner.h"],
+)
+
+cc_library(
     name = "remote_buffer",
     srcs = ["remote_buffer.cc"],
     hdrs = ["remote_buffer.h"],

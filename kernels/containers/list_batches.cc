@@ -26,7 +26,9 @@ absl::StatusOr<Lists> ListsOf(const Tensor& handle) {
 // Gives the lists in the shape of input 0.
 absl::Status GiveLists(Lists lists, const TensorCall& call) {
   std::vector<Tensor> handles(lists.size());
-  for (size_t i = 0; i < lists.size(); ++i) handles[i] = std::move(lists[i]).IntoHandle();
+  for (size_t i = 0; i < lists.size(); ++i) {
+    ASSIGN_OR_RETURN(handles[i], std::move(lists[i]).IntoHandle());
+  }
   ASSIGN_OR_RETURN(call.outputs[0], VariantArray::Of(call.input(0).dims(), std::move(handles)));
   return absl::OkStatus();
 }

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "graph/limits.h"
 #include "graph/ops/leading_size.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/kernels.h"
@@ -51,10 +50,7 @@ absl::StatusOr<int32_t> SizeScalar(const Tensor& tensor, std::string_view name, 
 }
 
 absl::Status Give(TensorList&& list, const TensorCall& call) {
-  if (list.size() > MostItemsOfList()) {
-    return limits::tensor_bytes.Refuse(absl::StrCat("a list of ", list.size(), " items"));
-  }
-  call.outputs[0] = std::move(list).IntoHandle();
+  ASSIGN_OR_RETURN(call.outputs[0], std::move(list).IntoHandle());
   return absl::OkStatus();
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/limits.h"
 #include "kernels/containers/items.h"
+#include "kernels/sole_owner.h"
 
 namespace graphopt {
 namespace {
@@ -24,7 +26,7 @@ int SlotOf(int64_t index, int height) {
 Branch& OwnBranch(Link& link) {
   if (link == nullptr) {
     link = std::make_shared<Branch>();
-  } else if (link.use_count() > 1) {
+  } else if (!IsSoleOwner(link)) {
     link = std::make_shared<Branch>(*static_cast<const Branch*>(link.get()));
   }
   return *static_cast<Branch*>(link.get());
@@ -41,7 +43,10 @@ absl::StatusOr<const TensorList*> TensorList::Of(const Tensor& handle) {
   return ObjectOf<TensorList>(handle, "a list");
 }
 
-Tensor TensorList::IntoHandle() && {
+absl::StatusOr<Tensor> TensorList::IntoHandle() && {
+  if (size_ > MostItemsOfList()) {
+    return limits::tensor_bytes.Refuse(absl::StrCat("a list of ", size_, " items"));
+  }
   return HandleOf(DType::kVariant, std::make_shared<TensorList>(std::move(*this)));
 }
 

@@ -21,7 +21,7 @@ class TensorList : public Variant {
       : dtype_(dtype), element_shape_(std::move(element_shape)), max_size_(max_size) {}
 
   static absl::StatusOr<const TensorList*> Of(const Tensor& handle);
-  Tensor IntoHandle() &&;
+  absl::StatusOr<Tensor> IntoHandle() &&;  // Refuses a list that is past the limit.
 
   DType dtype() const { return dtype_; }
   const Shape& element_shape() const { return element_shape_; }

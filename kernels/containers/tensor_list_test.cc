@@ -50,11 +50,11 @@ TEST(TensorList, UnsetItemsTakeNoMemory) {
 }
 
 TEST(TensorList, NestingIsBounded) {
-  Tensor inner = TensorList(DType::kVariant, Shape()).IntoHandle();
+  Tensor inner = TensorList(DType::kVariant, Shape()).IntoHandle().value();
   for (int depth = 0; depth < TensorList::kMaxNesting; ++depth) {
     TensorList outer(DType::kVariant, Shape());
     ASSERT_TRUE(outer.Set(0, inner).ok());
-    inner = std::move(outer).IntoHandle();
+    inner = std::move(outer).IntoHandle().value();
   }
   EXPECT_TRUE(AddValues(inner, ZerosLikeValue(inner).value()).ok());
   EXPECT_FALSE(TensorList(DType::kVariant, Shape()).Set(0, inner).ok());

@@ -32,6 +32,7 @@ cc_library(
         "//graph/ops",
         "//kernels:kernel",
         "//kernels:remote_buffer",
+        "//kernels:sole_owner",
         "//kernels/cpu",
         "//kernels/cpu:loops",
     ],

@@ -1,9 +1,8 @@
 #include "kernels/state/variable.h"
 
-#include <atomic>
-
 #include "kernels/cpu/rows.h"
 #include "kernels/remote_buffer.h"
+#include "kernels/sole_owner.h"
 
 namespace graphopt {
 
@@ -48,11 +47,7 @@ absl::StatusOr<const Tensor*> Variable::WritableValue(DType dtype) {
   if (RemoteBuffer::Of(value_) != nullptr) {
     ASSIGN_OR_RETURN(value_, OnHost(value_));
   }
-  if (value_.buffer().use_count() == 1 && value_.buffer()->reusable()) {
-    // Another thread may have been the last to read it.
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return &value_;
-  }
+  if (IsSoleOwner(value_.buffer()) && value_.buffer()->reusable()) return &value_;
   ASSIGN_OR_RETURN(Tensor copy, Tensor::Allocate(dtype, value_.dims()));
   CopyRow(dtype, value_.raw(), copy.raw(), copy.size());
   value_ = std::move(copy);
