@@ -71,7 +71,8 @@ struct Leftovers {
   bool exits = false;
 };
 
-Leftovers LeftoversOf(const Node& merge, Value live, const Patch& patch) {
+// Nothing if the search is too long.
+std::optional<Leftovers> LeftoversOf(const Node& merge, Value live, const Patch& patch) {
   const OptimizerOptions& options = patch.context().options;
   // With a bound placeholder or fast math, a node does not stay just because it may fail.
   const bool keeps_errors = !options.fast_math && options.inputs.values.empty();
@@ -86,6 +87,7 @@ Leftovers LeftoversOf(const Node& merge, Value live, const Patch& patch) {
     pending.pop_back();
     const Facts& facts = patch.facts(*node);
     if (!(keeps_errors ? !facts.inert : facts.writes) || !seen.insert(node).second) continue;
+    if (!patch.context().editor.AffordsSearch(seen.size())) return std::nullopt;
     const bool only_hands_on = node->Has(Trait::kIdentity) || node->Is("Switch") ||
                                node->Is("Const") || node->Is("ReadVariableOp") ||
                                node->Is("VariableV2");
@@ -132,7 +134,9 @@ Outcome RemoveDeadBranch(const Match& m, Patch& patch) {
     return kOutlives;
   }
   const Value value = merge.input(live[0]);
-  const Leftovers leftovers = LeftoversOf(merge, value, patch);
+  const std::optional<Leftovers> found = LeftoversOf(merge, value, patch);
+  if (!found) return Decline{"too many results share long dead branches"};
+  const Leftovers& leftovers = *found;
   const bool may_be_in_other_frames = leftovers.enters && !leftovers.nodes.empty() &&
                                       (leftovers.are_conditional || !leftovers.exits);
   if (may_be_in_other_frames)

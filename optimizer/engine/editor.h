@@ -49,6 +49,10 @@ class Editor {
   // Those of `order` that were touched after `time`, or that a pattern could reach one from.
   std::vector<Node*> NearChangesSince(int64_t time, std::vector<Node*> order) const;
 
+  // Whether a rule may take the `step`th step of a search. Long searches share one budget, as many
+  // of them over the same nodes would take quadratic time.
+  bool AffordsSearch(size_t step) { return step <= kFreeSearchSteps || --search_budget_ >= 0; }
+
   // `dtype` is the value's, which the result of an opaque op does not tell.
   Node* AddIdentity(std::string_view wish, Value value, DType dtype, const std::string& device);
   // A node whose control edges are live, and come, just when the value is and does.
@@ -70,6 +74,8 @@ class Editor {
   void RemoveIfDead(Node* node);
 
  private:
+  static constexpr size_t kFreeSearchSteps = 32;
+
   void Touch(Node* node);
   // Derives facts anew wherever an edit since the last survey may have changed them.
   void RenewFacts();
@@ -82,6 +88,7 @@ class Editor {
   std::vector<int64_t> touched_at_;  // By id.
   int64_t surveyed_at_ = -1;
   std::vector<Node*> order_;  // As of then.
+  int64_t search_budget_ = 10'000'000;
 };
 
 }  // namespace graphopt

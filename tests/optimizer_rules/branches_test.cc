@@ -1,5 +1,6 @@
-// If and Case.
+// If, Case and TF1 conds.
 
+#include "absl/strings/substitute.h"
 #include "tests/optimizer_rules/fixture.h"
 
 namespace graphopt {
@@ -193,6 +194,27 @@ TEST_F(Branches, OfACaseAllLoseAnUnusedResultAndItsArgument) {
   EXPECT_THAT(Answers({"f32[] 1.5", "i32[] 0"}), ElementsAre("f32[] 1"));
   EXPECT_THAT(Answers({"f32[] 1.5", "i32[] 1"}), ElementsAre("f32[] 4"));
   EXPECT_THAT(Answers({"f32[] 1.5", "i32[] 2"}), ElementsAre("f32[] 2.25"));
+}
+
+// Each Merge has all of the chain before it to search, which would take quadratic time.
+TEST_F(Branches, WithThousandsOfResultsFromOneDeadChainKeepTheLastMerges) {
+  constexpr int kResults = 4600;
+  std::string text = R"(
+    x = Placeholder() : i32[]
+    yes = Const(true) : bool[]
+    dead0 = Switch(x, yes)
+    sum0 = Identity(x)
+  )";
+  for (int i = 1; i <= kResults; ++i) {
+    absl::SubstituteAndAppend(&text, R"(
+      dead$0 = Square(dead$1)
+      merged$0 = Merge(dead$0, dead0:1)
+      sum$0 = AddV2(sum$1, merged$0))",
+                              i, i - 1);
+  }
+  Rewrite(text, {{"x"}, {"sum4600"}});
+  EXPECT_THAT(Ops(), Contains("Merge").Times(testing::AllOf(testing::Gt(0), testing::Lt(200))));
+  EXPECT_THAT(Answers({"i32[] 1"}), ElementsAre("i32[] 4601"));
 }
 
 }  // namespace
