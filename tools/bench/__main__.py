@@ -5,9 +5,10 @@
   serve      steps from a stock client: a scalar one, and batches of random sizes
   batching   Predict from 16 clients, with and without batching, beside stock TensorFlow
   large      peak memory in optimizing and serving a SavedModel of 3 GB
+  growth     the optimizer's time and memory from 100,000 nodes to a million
 
 By default all modes run, on the nine workloads; `others` stands for the models of other kinds.
- Tables go to standard output, as Markdown.
+Tables go to standard output, as Markdown.
 """
 
 import argparse
@@ -81,6 +82,7 @@ MODES = {
     "serve": compare_servers,
     "batching": script("tools.bench.batching"),
     "large": script("tools.bench.large_model"),
+    "growth": script("tools.bench.growth"),
 }
 
 

@@ -1,13 +1,11 @@
 """Peak memory in optimizing and serving a SavedModel of 3 GB. It needs 6 GB of temporary files."""
 
-import re
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from tools.bench.measure import peak_bytes, peak_bytes_of_command
 from tools.bench.perceptron import check, connect, request_for, save_perceptron
 from tools.bench.report import GRAPHOPT, print_table
 from tools.bench.serving import SERVE, serving
@@ -15,21 +13,8 @@ from tools.bench.serving import SERVE, serving
 WIDTH, DEPTH = 8192, 12
 
 
-def peak_bytes(process: int) -> int:
-    """Not from wait4, whose figure starts at that of the parent. 0 once the process has ended."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(found[1]) * 1024 if found else 0
-
-
 def optimize(source: Path, result: Path) -> int:
-    peak = 0
-    command = [GRAPHOPT, "optimize", str(source), f"--output={result}"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_bytes(process.pid))
-            time.sleep(0.002)
-    assert process.returncode == 0
-    return peak
+    return peak_bytes_of_command([GRAPHOPT, "optimize", str(source), f"--output={result}"])
 
 
 def serve(base: Path, x: np.ndarray, expected: np.ndarray) -> int:

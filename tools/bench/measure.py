@@ -5,9 +5,12 @@ Linux starts a child's peak at its parent's, so the command is launched from thi
 
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 Figures = dict[str, float]
 
@@ -35,6 +38,24 @@ def measure(command: list[str], env: dict[str, str] | None = None) -> Figures:
 
 def measure_worker(*arguments: object, env: dict[str, str] | None = None) -> Figures:
     return measure([sys.executable, "-m", "tools.bench.worker", *map(str, arguments)], env)
+
+
+def peak_bytes(process: int) -> int:
+    """Not from wait4, whose figure starts at that of the parent. 0 once the process has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
+def peak_bytes_of_command(command: list[str]) -> int:
+    """For a command that prints no figures."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, peak_bytes(process.pid))
+            time.sleep(0.002)
+    if process.returncode != 0:
+        raise EngineError(f"exit status {process.returncode}")
+    return peak
 
 
 def main(command: list[str]) -> int:

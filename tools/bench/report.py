@@ -1,4 +1,4 @@
-"""What the benchmark's two modes share: their settings, and Markdown output."""
+"""What the benchmark's modes share: their settings, and Markdown output."""
 
 import sys
 from collections.abc import Callable
