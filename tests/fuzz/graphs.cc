@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "executor/session.h"
 #include "glog/logging.h"
 #include "graph/graph.h"
@@ -27,7 +28,9 @@ absl::StatusOr<Graph> Import(std::string_view input) {
 
 // INTERNAL says that graphopt is at fault, but for the one case that follows TensorFlow's code.
 void CheckNotInternal(const absl::Status& status) {
-  if (absl::StrContains(status.message(), "Integer division by zero")) return;
+  for (const std::string_view op : {"TruncateDiv", "TruncateMod"}) {
+    if (absl::StrContains(status.message(), absl::StrCat("(", op, "): Integer division"))) return;
+  }
   CHECK(!absl::IsInternal(status)) << status;
 }
 
