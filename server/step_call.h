@@ -47,6 +47,7 @@ class StepCall {
     Response response;
     const grpc::Status status = method_.answer(context_, request_, response);
     writer_.Finish(response, status, &released_);
+    Release();
   }
 
   void Release() {
@@ -58,7 +59,7 @@ class StepCall {
   grpc::ServerContext context_;
   Request request_;
   Writer writer_{&context_};
-  std::atomic<int> holders_ = 2;  // The end of the call, and the sending of the answer.
+  std::atomic<int> holders_ = 3;  // Arrive, the sending of the answer, and the end of the call.
   CallLoop::Event arrived_ = {[this](bool ok) { Arrive(ok); }, true};
   CallLoop::Event released_ = {[this](bool /*ok*/) { Release(); }};
 };
