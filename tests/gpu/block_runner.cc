@@ -52,13 +52,14 @@ struct Block {
 
 Block block;
 
-void StopAt(Stop stop) {
+// Fibers are dropped within these two. ThreadSanitizer's record of open calls would overflow.
+[[gnu::no_sanitize_thread]] void StopAt(Stop stop) {
   Fiber& fiber = block.fibers[block.view.thread];
   fiber.stop = stop;
   GraphoptSwitchStack(&fiber.top, block.scheduler);
 }
 
-[[noreturn]] void RunThread() {
+[[noreturn, gnu::no_sanitize_thread]] void RunThread() {
   while (true) {
     block.kernel(block.words);
     StopAt(Stop::kEnd);
