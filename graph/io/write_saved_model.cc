@@ -76,7 +76,7 @@ absl::Status CopyAssets(const fs::path& source, const fs::path& target, const Mo
 absl::Status WriteInto(const fs::path& folder, const ModelFile& model,
                        std::span<const CheckpointItem> state) {
   std::error_code error;
-  fs::create_directory(folder, error);
+  fs::create_directories(folder, error);
   if (!error) fs::create_directory(folder / "variables", error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot make the folder");
   for (const char* name : {"assets", "assets.extra"}) {

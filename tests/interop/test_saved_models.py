@@ -109,7 +109,7 @@ def test_both_of_tensorflows_loaders_take_an_optimized_model(model, tmp_path):
 
 
 def test_an_optimized_model_with_state_is_read_and_optimized_again(model, tmp_path):
-    for name in ("once", "twice"):
+    for name in ("once", "new/folders/twice"):
         graphopt("optimize", model, f"--output={tmp_path / name}")
         model = tmp_path / name
         assert graphopt("run", model, "--signature=count", "--fetch=calls") == "calls = i32[] 11\n"
@@ -132,7 +132,7 @@ def test_an_output_replaces_nothing_else(model, tmp_path):
     before = contents(tmp_path)
     graphopt("optimize", model, f"--output={model}", fails="would change the input")
     graphopt("optimize", model, f"--output={model / 'inside'}", fails="would change the input")
-    graphopt("optimize", model, f"--output={tmp_path / 'note.txt'}x/y", fails="cannot write")
+    graphopt("optimize", model, f"--output={tmp_path / 'note.txt'}/y", fails="cannot write")
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers/thesis").write_text("mine")
     graphopt("optimize", model, f"--output={tmp_path / 'papers'}", fails="not just a SavedModel")
