@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 
 #include "absl/base/call_once.h"
 #include "absl/base/no_destructor.h"
@@ -22,7 +23,7 @@ struct Entry {
   std::string_view line;
   OpSpec spec;
   absl::once_flag parsed;
-  OpDef op;
+  std::unique_ptr<OpDef> op;  // Apart, so that the entries take few pages.
 };
 
 class Registry {
@@ -46,11 +47,11 @@ class Registry {
     if (found == by_name_.end()) return nullptr;
     Entry& entry = *found->second;
     absl::call_once(entry.parsed, [&] {
-      entry.op = ParseSignatureLine(entry.line);
-      entry.op.traits = entry.op.traits | entry.spec.traits;
-      entry.op.shape_rule = entry.spec.shape;
+      entry.op = std::make_unique<OpDef>(ParseSignatureLine(entry.line));
+      entry.op->traits = entry.op->traits | entry.spec.traits;
+      entry.op->shape_rule = entry.spec.shape;
     });
-    return &entry.op;
+    return entry.op.get();
   }
 
   std::vector<std::string_view> Names() const {

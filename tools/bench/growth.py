@@ -71,16 +71,20 @@ def dead_branch(builder: Builder, size: int) -> str:
     return builder.add("AddN", *ends)
 
 
+def run_once(command: list[str]) -> tuple[float, int]:
+    start = time.perf_counter()
+    peak = peak_bytes_of_command(command)
+    return time.perf_counter() - start, peak
+
+
 def optimize(build: Callable[[Builder, int], str], size: int, scratch: Path) -> tuple[float, int]:
-    """Returns the command's seconds and peak bytes."""
+    """Returns the command's seconds and peak bytes, in the fastest of three runs."""
     builder = Builder()
     fetch = build(builder, size)
     source = scratch / "graph.pb"
     source.write_bytes(builder.graph.SerializeToString())
     command = [GRAPHOPT, "optimize", str(source), f"--fetch={fetch}", f"--output={scratch}/out.pb"]
-    start = time.perf_counter()
-    peak = peak_bytes_of_command(command)
-    return time.perf_counter() - start, peak
+    return min(run_once(command) for _ in range(3))
 
 
 def main(scratch: Path) -> None:

@@ -61,6 +61,7 @@ cc_library(
         "//tools:__pkg__",
     ],
     deps = [
+        ":block_pool",
         ":command",
         "//executor",
         "//executor/models",
@@ -78,5 +79,29 @@ cc_library(
         "//tools/verify",
         "@deps//:glog",
         "@deps//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "block_pool",
+    srcs = ["block_pool.cc"],
+    hdrs = ["block_pool.h"],
+)
+
+cc_library(
+    name = "pooled_new",
+    srcs = ["pooled_new.cc"],
+    visibility = ["//tools:__pkg__"],
+    deps = [":block_pool"],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "block_pool_test",
+    size = "small",
+    srcs = ["block_pool_test.cc"],
+    deps = [
+        ":block_pool",
+        "@deps//:gtest_main",
     ],
 )

@@ -24,6 +24,7 @@
 #include "graph/status_macros.h"
 #include "optimizer/optimizer.h"
 #include "tools/cli/bind_flag.h"
+#include "tools/cli/block_pool.h"
 #include "tools/cli/explain.h"
 #include "tools/cli/heap.h"
 #include "tools/cli/model_flags.h"
@@ -254,20 +255,12 @@ absl::Status Conclude(const Arguments& arguments, const FrozenModel& model,
   return absl::OkStatus();
 }
 
-// About what inlining the graph's functions takes.
-size_t BytesForBodies(const Graph& graph) {
-  constexpr size_t kBytesPerNode = 2 << 10;
-  size_t nodes = 0;
-  for (const auto& [name, function] : graph.header().library.functions)
-    nodes += function->nodes.size();
-  return nodes * kBytesPerNode;
-}
-
 absl::Status OptimizeFile(const Arguments& arguments) {
   ASSIGN_OR_RETURN(OptimizerOptions options, OptionsFrom(arguments));
   ASSIGN_OR_RETURN(VerifyOptions verify, VerifyOptionsFrom(arguments, kFeedFlag, kInitFlag));
   RETURN_IF_ERROR(CheckCombination(arguments, verify));
 
+  block_pool::Start();
   Progress progress("loading");
   std::error_code no_size;
   const size_t file_bytes = std::filesystem::file_size(arguments.operands[0], no_size);
@@ -282,7 +275,6 @@ absl::Status OptimizeFile(const Arguments& arguments) {
   options.inputs.shapes = model.ByInput(options.inputs.shapes);
   verify.feeds = model.ByInput(verify.feeds);
   verify.loading = model.loading();
-  PrepareHeap(BytesForBodies(model.graph));
   absl::NoDestructor<Graph> graph(std::move(model.graph));  // Exit frees it faster.
   ASSIGN_OR_RETURN(options.inputs.values, BindingsFrom(arguments, *graph, options.inputs.shapes));
   RETURN_IF_ERROR(CheckBindings(options.inputs, verify));
@@ -323,6 +315,7 @@ Command OptimizeCommand() {
 
   # A SavedModel keeps all its signatures.
   graphopt optimize export/1 --output=optimized/1
+
   # Make a model for inference on one image, with a quarter of the size.
   graphopt optimize model.pb --fetch=logits --bind=is_training=false --shape=image=1,224,224,3 \
       --weights=int8 --strip=debug,devices --output=small.pb
