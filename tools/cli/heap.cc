@@ -13,7 +13,6 @@ void PrepareHeap(size_t bytes) {
   constexpr size_t kPage = 4096;
   constexpr size_t kMostBytes = size_t{1} << 30;
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. A kernel before 5.14 just declines.
-  mallopt(M_MXFAST, 0);  // Blocks that merge as they are freed keep new nodes close together.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
   bytes = std::min(bytes, kMostBytes) / kPage * kPage;
