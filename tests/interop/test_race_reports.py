@@ -13,16 +13,6 @@ GRPC_HEADER = "grpc::Status::ok() /prefix/include/grpcpp/impl/status.h:34 (test+
 LIBRARY = "dnnl::pack() <null> (libdnnl.so.3+0x5)"
 
 
-RELEASE = """WARNING: ThreadSanitizer: data race (pid=1)
-  Write of size 4 at 0x10 by main thread:
-    #0 std::_Sp_counted_base<(__gnu_cxx::_Lock_policy)2>::_M_release() /bits/base.h:343 (test+0x6)
-
-  Previous atomic write of size 4 at 0x10 by thread T1:
-
-SUMMARY: it
-"""
-
-
 def report(*stacks, kind="data race"):
     blocks = (
         "\n".join(["  By a thread:", *(f"    #{i} {frame}" for i, frame in enumerate(stack))])
@@ -40,8 +30,6 @@ def report(*stacks, kind="data race"):
         (report([VECTOR], [OURS], [GRPC]), 0),
         (report([LIBRARY], [OURS]), 1),
         (report([GRPC], [GRPC], kind="heap-use-after-free"), 1),
-        (RELEASE, 0),
-        (RELEASE.replace("atomic ", ""), 1),
         ("==1==ERROR: ThreadSanitizer: SEGV on unknown address\n", 1),
     ],
 )

@@ -15,9 +15,6 @@ from pathlib import Path
 REPORT = re.compile(r"^WARNING: ThreadSanitizer.*?^SUMMARY[^\n]*", re.DOTALL | re.MULTILINE)
 FRAME = re.compile(r"^ +#\d+ .* (?P<source>\S+) \((?P<module>\S+)\+0x", re.MULTILINE)
 GRPC = re.compile(r"grpcpp/|\.grpc\.pb\.|libgrpc|libgpr")
-# The last shared_ptr reads both counts at once, which the sanitizer does not pair with a weak_ptr's
-# release. libstdc++ would leave that shortcut out, but toolchain.bzl hides the sanitizer from it.
-LAST_RELEASE = re.compile(r"  Write of size 4 .*\n +#0 std::_Sp_counted_base<.*>::_M_release\(\)")
 
 
 def is_ours(access: str) -> bool:
@@ -31,8 +28,6 @@ def is_ours(access: str) -> bool:
 
 
 def counts(report: str) -> bool:
-    if LAST_RELEASE.search(report) and "Previous atomic write" in report:
-        return False
     if not report.startswith("WARNING: ThreadSanitizer: data race") or not GRPC.search(report):
         return True
     return all(map(is_ours, report.split("\n\n")[:2]))
