@@ -15,6 +15,8 @@ error_interpolation.interpolate_graph = lambda message, graph: message
 
 def config(optimize, cluster=False):
     result = tf.ConfigProto(isolate_session_state=True, operation_timeout_in_ms=TIMEOUT_MS)
+    # Or TensorFlow's client now and then never connects: see docs/server.md.
+    result.rpc_options.disable_session_connection_sharing = True
     options = result.graph_options
     if not cluster:
         options.optimizer_options.global_jit_level = tf.OptimizerOptions.OFF
