@@ -9,6 +9,7 @@ def connect(target, config=None):
     """Without a timeout, the client would wait for ever on a server that has crashed."""
     config = config or tf1.ConfigProto()
     config.operation_timeout_in_ms = 60_000
+    config.rpc_options.disable_session_connection_sharing = True  # See docs/server.md.
     return tf1.Session(target, config=config)
 
 
